@@ -1,0 +1,1 @@
+"""Databases: a dialect writes SQL, an engine runs it."""

@@ -1,0 +1,64 @@
+"""Writing SQL for DuckDB."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from indb_trees.engines.dialect import Column, Dialect, Family
+
+
+class DuckDBDialect(Dialect):
+    def name(self, *parts: str) -> str:
+        return super().name(*(part or " " for part in parts))
+
+    def text(self, value: str) -> str:
+        # The parser stops at a NUL.
+        pieces = [Dialect.text(self, piece) for piece in value.split("\0")]
+        return pieces[0] if len(pieces) == 1 else f"({' || chr(0) || '.join(pieces)})"
+
+    def as_number(self, sql: str, family: Family) -> str:
+        if family is Family.TIME:
+            # epoch() gives NULL for an infinite date, whose text reads as an infinite number.
+            return f"coalesce(epoch({sql}), CASE WHEN {sql} IS NOT NULL THEN TRY_CAST({sql}::VARCHAR AS DOUBLE) END)"
+        if family is Family.INTERVAL:
+            return f"epoch({sql})"
+        # Adding zero turns -0 into 0.
+        return f"nullif(TRY_CAST({sql} AS DOUBLE) + 0e0, 'nan'::DOUBLE)"
+
+    def as_text(self, sql: str) -> str:
+        return f"(rtrim(CAST({sql} AS VARCHAR), ' ') COLLATE \"binary\")"
+
+    def as_code(self, sql: str, column: Column) -> str:
+        if column.is_integer:
+            return self.as_text(sql)
+        text = f"CAST({sql} AS VARCHAR)"
+        number = f"TRY_CAST({text} AS DOUBLE)"
+        return self.as_text(
+            f"CASE WHEN isnan({number}) THEN NULL "
+            f"WHEN {number} = trunc({number}) AND abs({number}) < 1e38 THEN TRY_CAST({text} AS HUGEINT)::VARCHAR "
+            f"ELSE coalesce({number}::VARCHAR, {text}) END"
+        )
+
+    def level_number(self, sql: str, levels: Sequence[str]) -> str:
+        if not levels:
+            return "CAST(NULL AS INTEGER)"
+        if any("\0" in level for level in levels):
+            return f"(list_position([{self.texts(levels)}], {sql}) - 1)"
+        return f"enum_code(TRY_CAST({sql} AS ENUM({self.texts(levels)})))::INTEGER"
+
+    def lookup(self, values: Iterable[object], type: str, index: str) -> str:
+        # One string parses far faster than a list of literals.
+        return f"('[{','.join(map(str, values))}]'::{type}[])[{index} + 1]"
+
+    def pick(self, expressions: Sequence[str], index: str) -> str:
+        return expressions[0] if len(expressions) == 1 else f"[{', '.join(expressions)}][{index} + 1]"
+
+    def hash(self, *expressions: str) -> str:
+        # Hashes of several values are only combined, not mixed: the outer call makes the bits independent.
+        return f"hash(hash({', '.join(expressions)}))"
+
+    def uniform(self, key: str, salt: str) -> str:
+        return f"((hash(xor({key}, {salt})) >> 11)::BIGINT * {self.number(2.0**-53)})"
+
+    def unpivot(self, expressions: Sequence[str]) -> tuple[str, str]:
+        return f"unnest(range({len(expressions)}))", f"unnest([{', '.join(expressions)}])"

@@ -1,0 +1,166 @@
+"""Running SQL on DuckDB."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+from numpy.typing import NDArray
+
+from indb_trees.engines.dialect import Column, Family
+from indb_trees.engines.duckdb_dialect import DuckDBDialect
+from indb_trees.engines.engine import Engine, Row, TableName, log
+from indb_trees.errors import Error
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_INTEGERS = {sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint", "hugeint")}
+_FAMILIES = {
+    **dict.fromkeys([*_INTEGERS, "float", "double", "decimal", "bignum", "null"], Family.NUMBER),
+    **dict.fromkeys(["varchar", "enum", "uuid"], Family.TEXT),
+    "boolean": Family.BOOLEAN,
+    "interval": Family.INTERVAL,
+    "date": Family.TIME,
+}
+_STORED_SCANS = {"SEQ_SCAN", "PARQUET_SCAN", "READ_PARQUET"}
+_PLAIN_SCAN_FACTS = {"Table", "Type", "Function", "Projections", "Estimated Cardinality"}
+_ORDERED_OPERATORS = {*_STORED_SCANS, "PROJECTION", "FILTER", "READ_CSV", "READ_CSV_AUTO", "COLUMN_DATA_SCAN", "RANGE"}
+_ORDERED_OPERATORS |= {"PANDAS_SCAN", "ARROW_SCAN"}
+# A (node, bin) key of up to 16 bits indexes an array instead of a hash table.
+_TRAINING_SETTINGS = {"perfect_ht_threshold": "16", "preserve_insertion_order": "true", "enable_progress_bar": "false"}
+
+
+@cache
+def _wrapper_of(original: type[duckdb.Error]) -> type[Error]:
+    return type(original.__name__, (Error, original), {"__module__": Error.__module__})
+
+
+@contextmanager
+def wrapped_errors() -> Iterator[None]:
+    """Raise DuckDB's errors as errors that are both ours and its own."""
+    try:
+        yield
+    except Error:
+        raise
+    except duckdb.Error as error:
+        raise _wrapper_of(type(error))(str(error)) from None
+    except RuntimeError as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):
+            raise error.__cause__ from None
+        raise
+
+
+class DuckDBEngine(Engine):
+    dialect = DuckDBDialect()
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        super().__init__()
+        self.connection = connection
+
+    def send(self, sql: str, parameters: Sequence[object] | Mapping[str, object] | None = None) -> None:
+        log.debug("%s", sql)
+        with wrapped_errors():
+            self.connection.execute(sql, self.bound(sql) if parameters is None else parameters)
+
+    def rows(self, sql: str) -> list[Row]:
+        self.send(sql)
+        with wrapped_errors():
+            return self.connection.fetchall()
+
+    def arrays(self, sql: str) -> Sequence[NDArray[Any]]:
+        self.send(sql)
+        with wrapped_errors():
+            columns: Mapping[str, Any] = self.connection.fetchnumpy()
+        return list(columns.values())
+
+    def columns(self, relation: str) -> list[Column]:
+        self.run(f"SELECT * FROM {relation} LIMIT 0")
+        return [
+            Column(name, str(kind), _family(kind.id), kind.id in _INTEGERS)
+            for name, kind, *_ in self.connection.description
+        ]
+
+    @contextmanager
+    def uploaded(self, frame: pd.DataFrame) -> Iterator[str]:
+        name = self.fresh_name("upload")
+        self.connection.register(name, frame)
+        try:
+            yield name
+        finally:
+            with suppress(duckdb.TransactionException):
+                self.connection.unregister(name)
+
+    def in_transaction(self) -> bool:
+        # Outside a transaction, each statement gets a new id.
+        return self.row("SELECT txid_current()") == self.row("SELECT txid_current()")
+
+    @contextmanager
+    def tuned(self) -> Iterator[None]:
+        current = self.row("SELECT " + ", ".join(f"current_setting('{name}')::VARCHAR" for name in _TRAINING_SETTINGS))
+        changed = {name: old for (name, new), old in zip(_TRAINING_SETTINGS.items(), current, strict=True) if old != new}
+        if self.row("SELECT current_setting('lock_configuration')")[0]:
+            changed = {}
+        for name in changed:
+            self.run(f"SET {name} = {_TRAINING_SETTINGS[name]}")
+        try:
+            yield
+        finally:
+            for name, old in changed.items():
+                with suppress(duckdb.TransactionException):
+                    self.run(f"SET {name} = {old}")
+
+    def locate(self, table: TableName) -> tuple[str, ...]:
+        *place, name = table.parts
+        if table.temporary:
+            if place:
+                raise Error(f"The VOLATILE table {table} cannot belong to a database or schema.")
+            return "temp", "main", name
+        database, schema = self.row("SELECT current_database(), current_schema()")
+        options = [(database, schema)] if not place else [(database, *place), (*place, "main"), tuple(place)]
+        known = {
+            (catalog.lower(), namespace.lower()): read_only
+            for catalog, namespace, read_only in self.rows(
+                "SELECT database_name, schema_name, readonly FROM duckdb_schemas() "
+                "JOIN duckdb_databases() USING (database_name)"
+            )
+        }
+        for option in options:
+            if (key := tuple(part.lower() for part in option)) in known:
+                if known[key[0], key[1]]:
+                    raise Error(f"Cannot create {table}: the database is read-only. Use OUT VOLATILE TABLE.")
+                return *option, name
+        raise Error(f"Cannot create {table}: there is no schema or database named {'.'.join(place)}.")
+
+    def kind_of(self, location: tuple[str, ...]) -> str | None:
+        found = self.rows(
+            "SELECT table_type FROM information_schema.tables "
+            "WHERE [lower(table_catalog), lower(table_schema), lower(table_name)] = "
+            f"[{', '.join(f'lower({self.dialect.text(part)})' for part in location)}]"
+        )
+        return None if not found else "view" if found[0][0] == "VIEW" else "table"
+
+    def tables_read(self, relation: str) -> set[tuple[str, ...]]:
+        names = (step["extra_info"].get("Table") for step in self._plan(relation))
+        return {tuple(name.replace('"', "").lower().split(".", 2)) for name in names if name}
+
+    def is_plain_scan(self, relation: str) -> bool:
+        step, *others = self._plan(relation)
+        return not others and step["name"] in _STORED_SCANS and set(step["extra_info"]) <= _PLAIN_SCAN_FACTS
+
+    def keeps_order(self, relation: str) -> bool:
+        return all(step["name"] in _ORDERED_OPERATORS for step in self._plan(relation))
+
+    def _plan(self, relation: str) -> list[dict[str, Any]]:
+        steps: list[dict[str, Any]] = json.loads(self.rows(f"EXPLAIN (FORMAT json) SELECT * FROM {relation}")[-1][1])
+        for step in steps:
+            steps.extend(step["children"])
+        return steps
+
+
+def _family(type_id: str) -> Family:
+    return Family.TIME if type_id.startswith("time") else _FAMILIES.get(type_id, Family.OTHER)

@@ -1,0 +1,62 @@
+"""The errors that the package raises."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+_SHOWN_WIDTH = 100
+
+
+@dataclass(frozen=True)
+class Span:
+    """A stretch of the SQL that the user wrote."""
+
+    source: str
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.source[self.start : self.end]
+
+    def underlined(self) -> str:
+        line_start = self.source.rfind("\n", 0, self.start) + 1
+        left = max(line_start, self.start - _SHOWN_WIDTH // 2)
+        line = self.source[left : left + _SHOWN_WIDTH].partition("\n")[0].expandtabs(1).rstrip()
+        prefix = f"LINE {self.source.count(chr(10), 0, self.start) + 1}: {'...' * (left > line_start)}"
+        width = max(1, min(self.end, left + len(line)) - self.start)
+        return f"{prefix}{line}\n{' ' * (len(prefix) + self.start - left)}{'^' * width}"
+
+
+class Error(Exception):
+    """Every error that indb_trees raises. `span` is the place in the SQL, where there is one."""
+
+    def __init__(self, message: str, span: Span | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.span = span
+
+    def __str__(self) -> str:
+        return f"{self.message}\n\n{self.span.underlined()}" if self.span else self.message
+
+
+@contextmanager
+def pointing_at(span: Span | None) -> Iterator[None]:
+    """Give `span` to an error that has no place of its own."""
+    try:
+        yield
+    except Error as error:
+        error.span = error.span or span
+        raise
+
+
+def suggestion(name: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest of `choices`, or lists them if none is near."""
+    by_key = {choice.lower(): choice for choice in choices}
+    if near := get_close_matches(name.lower(), by_key, n=1):
+        return f"Did you mean {by_key[near[0]]}?"
+    names = list(by_key.values())
+    return f"Choose from: {', '.join(names[:30])}{', ...' * (len(names) > 30)}." if names else "There are none."

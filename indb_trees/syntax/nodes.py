@@ -1,0 +1,100 @@
+"""What the parser builds: SQL that is left as text, with calls inside it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from indb_trees.errors import Span
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A placeholder: `?` and `$1` have a position from 0, `$name` has a name."""
+
+    key: int | str
+    span: Span
+
+
+@dataclass
+class Fragment:
+    """SQL that we do not parse, apart from the calls and parameters in it."""
+
+    parts: list[str | Parameter | Call] = field(default_factory=list)
+    # Every name in it, in lower case, to tell which common table expressions it needs.
+    names: set[str] = field(default_factory=set)
+
+    def calls(self) -> Iterator[Call]:
+        """Every call, inner ones first."""
+        for part in self.parts:
+            if isinstance(part, Call):
+                for source in part.inputs:
+                    yield from source.relation.calls()
+                yield part
+
+
+@dataclass(frozen=True)
+class CommonTable:
+    """One `name AS (query)` of a WITH clause."""
+
+    name: str
+    definition: Fragment
+    recursive: bool
+
+
+@dataclass(frozen=True)
+class Input:
+    """An ON clause. `scope` holds the common table expressions that it can see, outermost first."""
+
+    relation: Fragment
+    alias: str | None
+    scope: tuple[CommonTable, ...]
+    span: Span
+    alias_span: Span
+
+
+@dataclass(frozen=True)
+class Output:
+    """An OUT TABLE clause."""
+
+    clause: str
+    table: tuple[str, ...]
+    volatile: bool
+    span: Span
+    table_span: Span
+
+
+@dataclass(frozen=True)
+class Value:
+    text: str
+    span: Span
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    values: tuple[Value | Parameter, ...]
+    span: Span
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    name: str
+    inputs: tuple[Input, ...]
+    outputs: tuple[Output, ...]
+    arguments: tuple[Argument, ...]
+    span: Span
+
+
+@dataclass(frozen=True)
+class Statement:
+    body: Fragment
+    span: Span
+    has_call: bool
+    # It creates a view or a macro, so its SQL runs later, each time that is used.
+    is_stored: bool
+    # It is an EXPLAIN or ends in WITH NO DATA, so it needs types and no rows.
+    is_dry: bool
+    # It only reads.
+    is_query: bool
+    parameters: tuple[Parameter, ...]

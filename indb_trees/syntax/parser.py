@@ -1,0 +1,282 @@
+"""Parsing a script into statements, and Teradata's table-function calls inside them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from itertools import takewhile
+
+from indb_trees.errors import Error, Span
+from indb_trees.syntax.nodes import Argument, Call, CommonTable, Fragment, Input, Output, Parameter, Statement, Value
+from indb_trees.syntax.tokens import Token, tokenize
+
+MAX_INPUTS = 16
+MAX_NESTING = 200
+_MAY_HOLD_CALL = re.compile(r"\((?:\s|--[^\r\n]*+)*+(?:on\b|/\*)", re.IGNORECASE)
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_INPUT_FOLLOWERS = {"AS", "ON", "OUT", "USING", "PARTITION", "HASH", "DIMENSION", "LOCAL", "ORDER", ")"}
+_CREATE_MODIFIERS = {"CREATE", "OR", "REPLACE", "TEMP", "TEMPORARY", "RECURSIVE"}
+_WRITES = {"INSERT", "UPDATE", "DELETE", "MERGE"}
+
+Scope = tuple[CommonTable, ...]
+
+
+def may_hold_call(sql: str) -> bool:
+    """A quick test that spares most plain SQL the parser."""
+    return bool(_MAY_HOLD_CALL.search(sql))
+
+
+def parse_script(sql: str) -> list[Statement]:
+    return _Parser(sql).script()
+
+
+def parse_table_name(text: str) -> tuple[str, ...]:
+    """The parts of a name such as `models."loan model"`."""
+    parser = _Parser(text)
+    parts = parser.qualified_name()
+    if parser.next.kind != "end":
+        raise Error(f"{text!r} is not a table name. Put double quotes around a name with special characters.")
+    return parts
+
+
+class _Parser:
+    def __init__(self, sql: str) -> None:
+        self.sql = sql
+        self.tokens = [*tokenize(sql), Token("end", Span(sql, len(sql), len(sql)), ";")]
+        self.at = 0
+        self.depth = 0
+        self.parameters: list[Parameter] = []
+
+    def script(self) -> list[Statement]:
+        statements = []
+        while self.next.kind != "end":
+            if not self.accept(";"):
+                statements.append(self.statement())
+        return statements
+
+    def statement(self) -> Statement:
+        first, self.parameters = self.at, []
+        body = self.fragment((), lambda: False)
+        keys = [token.key for token in self.tokens[first : self.at]]
+        modifiers = len(list(takewhile(_CREATE_MODIFIERS.__contains__, keys)))
+        is_explain = keys[0] in ("EXPLAIN", "DESCRIBE")
+        return Statement(
+            body,
+            self.span_from(first),
+            has_call=any(body.calls()),
+            is_stored=keys[0] == "PREPARE"
+            or (modifiers > 0 and any(key in ("VIEW", "MACRO", "FUNCTION") for key in keys[modifiers : modifiers + 1])),
+            is_dry=(is_explain and "ANALYZE" not in keys[1:3]) or keys[-3:] == ["WITH", "NO", "DATA"],
+            is_query=is_explain or (keys[0] in ("SELECT", "FROM", "WITH", "(") and not _WRITES.intersection(keys)),
+            parameters=tuple(self.parameters),
+        )
+
+    def fragment(self, scope: Scope, done: Callable[[], bool]) -> Fragment:
+        """Copy SQL until `done()` holds outside all brackets, or the statement ends."""
+        self.depth += 1
+        if self.depth > MAX_NESTING:
+            raise Error(f"Calls and WITH clauses nest more than {MAX_NESTING} deep.", self.next.span)
+        result, copied = Fragment(), self.next.span.start
+        outer_scopes: list[Scope] = []
+
+        def splice(start: int, parts: list[str | Parameter | Call]) -> None:
+            nonlocal copied
+            result.parts += [self.sql[copied:start], *parts]
+            copied = self.tokens[self.at - 1].span.end
+
+        in_with = recursive = False
+        while self.next.key != ";" and (outer_scopes or not done()):
+            token = self.next
+            if in_with and self.starts_common_table():
+                table = self.common_table(scope, recursive)
+                scope = (*scope, table)
+                splice(token.span.start, table.definition.parts)
+                result.names |= table.definition.names
+                in_with = self.accept(",")
+                continue
+            in_with = False
+            if self.starts_call():
+                splice(token.span.start, [self.call(scope)])
+            elif token.kind == "parameter":
+                splice(token.span.start, [self.parameter()])
+            elif self.accept("WITH"):
+                in_with, recursive = True, self.accept("RECURSIVE")
+            else:
+                self.at += 1
+                if token.key in _CLOSERS:
+                    outer_scopes.append(scope)
+                elif token.key in _CLOSERS.values() and outer_scopes:
+                    scope = outer_scopes.pop()
+                elif token.is_name:
+                    result.names.add(token.value.lower())
+        result.parts.append(self.sql[copied : max(copied, self.tokens[self.at - 1].span.end)])
+        self.depth -= 1
+        return result
+
+    def starts_common_table(self) -> bool:
+        ahead = 1
+        if self.peek(1).key == "(":
+            while self.peek(ahead - 1).key not in (")", ";"):
+                ahead += 1
+        return self.next.is_name and self.peek(ahead).key in ("AS", "USING")
+
+    def common_table(self, scope: Scope, recursive: bool) -> CommonTable:
+        name, seen_as = self.next.value.lower(), False
+
+        def done() -> bool:
+            nonlocal seen_as
+            seen_as = seen_as or self.next.key == "AS"
+            return seen_as and self.next.key != "AS" and self.peek(-1).key == ")"
+
+        return CommonTable(name, self.fragment(scope, done), recursive)
+
+    def starts_call(self) -> bool:
+        """Whether `[db.]Name[@place] ( ON` comes next, which is never valid in plain SQL."""
+        ahead = 0
+        while self.peek(ahead).is_name and self.peek(ahead + 1).key in (".", "@"):
+            ahead += 2
+        return self.peek(ahead).is_name and self.peek(ahead + 1).key == "(" and self.peek(ahead + 2).key == "ON"
+
+    def call(self, scope: Scope) -> Call:
+        first = self.at
+        name = self.qualified_name()[-1]
+        span = self.span_from(first)
+        if self.accept("@"):
+            self.expect("COPROCESSOR")
+        self.expect("(")
+        inputs, outputs, arguments = [], [], []
+        while self.next.key in ("ON", "OUT"):
+            if self.accept("ON"):
+                inputs.append(self.input(scope))
+            else:
+                outputs.append(self.output())
+        if len(inputs) > MAX_INPUTS:
+            raise Error(f"A call takes at most {MAX_INPUTS} ON clauses; {name} has {len(inputs)}.", span)
+        if self.accept("USING"):
+            while self.next.key != ")":
+                arguments.append(self.argument())
+        self.expect(")", "ON, OUT TABLE, USING or ')'")
+        return Call(name, tuple(inputs), tuple(outputs), tuple(arguments), span)
+
+    def input(self, scope: Scope) -> Input:
+        first = self.at
+        if self.next.key == ")" or not (self.next.is_name or self.next.key == "(" or self.next.kind == "string"):
+            raise self.unexpected("a table, a file name or a (query) after ON")
+
+        def done() -> bool:
+            joined = self.next.key in (".", "(") or self.peek(-1).key == "."
+            return self.at > first and not joined
+
+        relation = self.fragment(scope, done)
+        span = alias_span = self.span_from(first)
+        alias = None
+        if self.accept("AS") or (self.next.key not in _INPUT_FOLLOWERS and self.peek(1).key in _INPUT_FOLLOWERS):
+            alias_span = self.next.span
+            alias = self.name("the input's role, such as InputTable")
+        self.skip_placement()
+        return Input(relation, alias, scope, span, alias_span)
+
+    def skip_placement(self) -> None:
+        """Pass the clauses that only place rows on Teradata's workers."""
+        while self.next.key in ("PARTITION", "HASH", "DIMENSION", "LOCAL", "ORDER"):
+            if self.accept("DIMENSION"):
+                continue
+            self.accept("LOCAL")
+            self.at += 1
+            self.expect("BY")
+            bracketed = self.accept("(")
+            while True:
+                if self.next.kind in ("number", "string"):
+                    self.at += 1
+                else:
+                    self.qualified_name()
+                self.accept("ASC", "DESC")
+                if self.accept("NULLS"):
+                    self.accept("FIRST", "LAST")
+                if not self.accept(","):
+                    break
+            if bracketed:
+                self.expect(")")
+
+    def output(self) -> Output:
+        self.expect("OUT")
+        volatile = self.next.key == "VOLATILE"
+        self.accept("PERMANENT", "VOLATILE")
+        self.expect("TABLE")
+        span = self.next.span
+        clause = self.name("the output's role, such as OutputTable")
+        self.expect("(")
+        first = self.at
+        table = self.qualified_name()
+        table_span = self.span_from(first)
+        self.expect(")")
+        return Output(clause, table, volatile, span, table_span)
+
+    def argument(self) -> Argument:
+        span = self.next.span
+        if self.next.key == ",":
+            raise Error("Arguments after USING take no commas between them.", span)
+        if self.next.key in ("ON", "OUT"):
+            raise Error("ON and OUT TABLE clauses come before USING.", span)
+        name = self.name("an argument or ')'")
+        self.expect("(")
+        values = [] if self.next.key == ")" else [self.value()]
+        while self.accept(","):
+            values.append(self.value())
+        self.expect(")", "',' or ')'")
+        return Argument(name, tuple(values), span)
+
+    def value(self) -> Value | Parameter:
+        first = self.at
+        if self.next.kind == "parameter":
+            return self.parameter()
+        if self.next.is_name:
+            self.qualified_name()
+            return Value("".join(token.span.text for token in self.tokens[first : self.at]), self.span_from(first))
+        sign = self.peek(-1).key if self.accept("-", "+") else ""
+        if self.next.kind not in (("number",) if sign else ("number", "string", "dollars")):
+            raise self.unexpected("a value")
+        self.at += 1
+        return Value(sign + self.peek(-1).value, self.span_from(first))
+
+    def parameter(self) -> Parameter:
+        label = self.next.value[1:]
+        key = len(self.parameters) if not label else int(label) - 1 if label.isdecimal() else label
+        self.parameters.append(Parameter(key, self.next.span))
+        self.at += 1
+        return self.parameters[-1]
+
+    def qualified_name(self) -> tuple[str, ...]:
+        parts = [self.name("a name")]
+        while self.accept("."):
+            parts.append(self.name("a name"))
+        return tuple(parts)
+
+    def name(self, wanted: str) -> str:
+        if not self.next.is_name:
+            raise self.unexpected(wanted)
+        self.at += 1
+        return self.peek(-1).value
+
+    @property
+    def next(self) -> Token:
+        return self.peek(0)
+
+    def peek(self, ahead: int) -> Token:
+        return self.tokens[min(self.at + ahead, len(self.tokens) - 1)]
+
+    def accept(self, *keys: str) -> bool:
+        found = self.next.key in keys and self.next.kind != "end"
+        self.at += found
+        return found
+
+    def expect(self, key: str, wanted: str | None = None) -> None:
+        if not self.accept(key):
+            raise self.unexpected(wanted or (key if key.isalpha() else f"'{key}'"))
+
+    def unexpected(self, wanted: str) -> Error:
+        found = {"end": "the end of the statement", "unclosed": "a quote that is never closed"}.get(self.next.kind)
+        return Error(f"Expected {wanted}, but found {found or self.next.span.text[:40]}.", self.next.span)
+
+    def span_from(self, first: int) -> Span:
+        return Span(self.sql, self.tokens[first].span.start, self.tokens[self.at - 1].span.end)
