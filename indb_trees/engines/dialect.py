@@ -58,6 +58,10 @@ class Dialect(ABC):
         """A DOUBLE, NULL for NaN and for text that is no number. Times and intervals count seconds."""
 
     @abstractmethod
+    def parse_seconds(self, sql: str, family: Family) -> str:
+        """`as_number` of the time or interval that a text spells, or NULL."""
+
+    @abstractmethod
     def as_text(self, sql: str) -> str:
         """Text without trailing blanks that compares byte by byte, whatever the collation."""
 
@@ -88,3 +92,11 @@ class Dialect(ABC):
     @abstractmethod
     def unpivot(self, expressions: Sequence[str]) -> tuple[str, str]:
         """Two select items that turn a row into one row per expression: its position and its value."""
+
+    @abstractmethod
+    def fail(self, *message: str) -> str:
+        """An expression that ends the query with the texts of `message`, joined."""
+
+    @abstractmethod
+    def weighted_median(self, values: str, weights: str) -> str:
+        """The least of a list of values at which their weights reach half of the total."""

@@ -25,6 +25,10 @@ class DuckDBDialect(Dialect):
         # Adding zero turns -0 into 0.
         return f"nullif(TRY_CAST({sql} AS DOUBLE) + 0e0, 'nan'::DOUBLE)"
 
+    def parse_seconds(self, sql: str, family: Family) -> str:
+        types = ["TIMESTAMP", "TIME"] if family is Family.TIME else ["INTERVAL"]
+        return f"coalesce({', '.join(self.as_number(f'TRY_CAST({sql}::VARCHAR AS {t})', family) for t in types)})"
+
     def as_text(self, sql: str) -> str:
         return f"(rtrim(CAST({sql} AS VARCHAR), ' ') COLLATE \"binary\")"
 
@@ -62,3 +66,13 @@ class DuckDBDialect(Dialect):
 
     def unpivot(self, expressions: Sequence[str]) -> tuple[str, str]:
         return f"unnest(range({len(expressions)}))", f"unnest([{', '.join(expressions)}])"
+
+    def fail(self, *message: str) -> str:
+        return f"error(concat({', '.join(message)}))"
+
+    def weighted_median(self, values: str, weights: str) -> str:
+        return (
+            f"list_reduce(list_sort(list_zip({values}, {weights})), lambda seen, item: "
+            f"CASE WHEN seen[2] >= list_sum({weights}) * 0.4999999999 THEN seen "
+            "ELSE row(item[1], seen[2] + item[2]) END)[1]"
+        )

@@ -78,6 +78,11 @@ class DuckDBEngine(Engine):
             columns: Mapping[str, Any] = self.connection.fetchnumpy()
         return list(columns.values())
 
+    def frame(self, sql: str) -> pd.DataFrame:
+        self.send(sql)
+        with wrapped_errors():
+            return self.connection.df()
+
     def columns(self, relation: str) -> list[Column]:
         self.run(f"SELECT * FROM {relation} LIMIT 0")
         return [

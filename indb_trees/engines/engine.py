@@ -114,6 +114,9 @@ class Engine(ABC):
         """The columns of a result that holds no NULL."""
 
     @abstractmethod
+    def frame(self, sql: str) -> pd.DataFrame: ...
+
+    @abstractmethod
     def columns(self, relation: str) -> list[Column]:
         """The columns of a FROM item, without reading it."""
 

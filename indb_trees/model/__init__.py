@@ -1,0 +1,1 @@
+"""The node table, and the SQL that scores with it."""

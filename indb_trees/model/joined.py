@@ -1,0 +1,67 @@
+"""The join scorer, whose SQL is in sql/. Its size does not depend on the model's."""
+
+from __future__ import annotations
+
+from functools import cache
+from pathlib import Path
+
+from indb_trees.engines.dialect import Dialect
+from indb_trees.model.model import Combine, Distribution, Model
+from indb_trees.model.rows import Rows, sparse_value
+from indb_trees.model.table import typed_nodes
+
+_SHARES = {
+    Distribution.RAWCOUNT: "totals",
+    Distribution.FREQUENCY: "list_transform(totals, lambda n: n / list_sum(totals))",
+    Distribution.LAPLACE: "list_transform(totals, lambda n: (n + 1) / (list_sum(totals) + len(totals)))",
+}
+
+
+@cache
+def template(name: str) -> str:
+    """A file of sql/, which lies inside an installed package and beside a checked-out one."""
+    package = Path(__file__).parents[1]
+    folder = package / "sql" if (package / "sql").is_dir() else package.parent / "sql"
+    return (folder / f"{name}.sql").read_text(encoding="utf-8").rstrip()
+
+
+def joined_scores(dialect: Dialect, model: Model, table: str, rows: Rows, per_tree: bool) -> str:
+    """The columns of `compiled_scores`. `per_tree` adds a row for each tree, and a column `tree` that names it."""
+    header, used = model.header, model.used_inputs
+    if rows.is_sparse:
+        prepared, values = rows.sql, "slots, numbers, texts"
+        number, text = (sparse_value(dialect, model, "split.slot", categorical) for categorical in (False, True))
+    else:
+        numbers = ["NULL" if item.kind.is_categorical else f"x{slot}" for slot, item in enumerate(used)]
+        texts = [f"x{slot}" if item.kind.is_categorical else "NULL" for slot, item in enumerate(used)]
+        lists = [f"[{', '.join(numbers)}]::DOUBLE[] AS numbers", f"[{', '.join(texts)}]::VARCHAR[] AS texts"]
+        prepared, values = f"SELECT {', '.join(rows.carried_columns + lists)} FROM ({rows.sql})", "numbers, texts"
+        number, text = "numbers[split.slot + 1]", "texts[split.slot + 1]"
+
+    if header.averages_classes:
+        scores = [f"avg(shares[{output + 1}]) AS s{output}" for output in range(header.outputs)]
+    elif header.combine is Combine.MEAN:
+        scores = ["avg(value) AS s0", "stddev_samp(value) AS spread"]
+    elif header.combine is Combine.MEDIAN:
+        scores = [f"{dialect.weighted_median('list(value)', 'list(weight)')} AS s0"]
+    else:
+        scores = [f"sum(CASE WHEN output = {k} THEN value ELSE 0 END) AS s{k}" for k in range(header.outputs)]
+
+    steps = (
+        template("score_step").format(level=level + 1, previous=level, values=values, number=number, text=text)
+        for level in range(model.depth)
+    )
+    return template("score_join").format(
+        rows=prepared,
+        nodes=typed_nodes(dialect, table),
+        tree_count=model.tree_count,
+        slot=dialect.level_number("input", [item.name for item in used]),
+        distribution=_SHARES[header.distribution],
+        values=values,
+        steps="".join(steps),
+        depth=model.depth,
+        scores=", ".join(scores + ["tree"] * per_tree),
+        groups="GROUPING SETS ((row_id, tree), (row_id))" if per_tree else "row_id",
+        carried="".join(f"{column}, " for column in rows.carried_columns),
+        order="row_id, tree NULLS LAST" if per_tree else "row_id",
+    )

@@ -1,0 +1,118 @@
+"""A model in memory: a header, and a frame with one row per node."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from indb_trees.model.inputs import Input
+
+# docs/model-table.md describes each column.
+NODE_COLUMNS = {
+    "tree": "INTEGER",
+    "node": "INTEGER",
+    "parent": "INTEGER",
+    "depth": "INTEGER",
+    "is_leaf": "BOOLEAN",
+    "input": "VARCHAR",
+    "comparison": "VARCHAR",
+    "low": "DOUBLE",
+    "high": "DOUBLE",
+    "levels": "VARCHAR",
+    "missing": "BOOLEAN",
+    "size": "BIGINT",
+    "cover": "DOUBLE",
+    "impurity": "DOUBLE",
+    "gain": "DOUBLE",
+    "label": "VARCHAR",
+    "class_totals": "VARCHAR",
+    "output": "INTEGER",
+    "value": "DOUBLE",
+    "weight": "DOUBLE",
+}
+
+
+class Combine(StrEnum):
+    """How the leaves that a row reaches become its prediction."""
+
+    MEAN = "mean"  # of values, or of class distributions
+    SUM = "sum"  # of values, per output; classes then pass through a softmax
+    MEDIAN = "median"  # of values, by the trees' weights
+
+
+class Distribution(StrEnum):
+    """How a leaf's class totals become probabilities."""
+
+    LAPLACE = "laplace"
+    FREQUENCY = "frequency"
+    RAWCOUNT = "rawcount"
+
+
+@dataclass(frozen=True)
+class Header:
+    function: str
+    response: str
+    response_type: str
+    # Empty for regression.
+    labels: tuple[str, ...]
+    inputs: tuple[Input, ...]
+    combine: Combine
+    # One for each label, or one for regression.
+    base_score: tuple[float, ...]
+    trees_per_round: int = 1
+    distribution: Distribution = Distribution.FREQUENCY
+    absent_value: str | None = None
+    arguments: dict[str, Any] = field(default_factory=dict)
+    statistics: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def outputs(self) -> int:
+        return len(self.labels) or 1
+
+    @property
+    def averages_classes(self) -> bool:
+        return self.combine is Combine.MEAN and bool(self.labels)
+
+
+@dataclass(frozen=True)
+class Model:
+    header: Header
+    # Ordered by tree and node. A parent comes before its children, and siblings are neighbours.
+    nodes: pd.DataFrame
+
+    @property
+    def tree_count(self) -> int:
+        return int(self.nodes["tree"].iloc[-1]) + 1
+
+    @property
+    def depth(self) -> int:
+        return int(self.nodes["depth"].max())
+
+    @cached_property
+    def used_inputs(self) -> list[Input]:
+        names = set(self.nodes["input"].dropna())
+        return [item for item in self.header.inputs if item.name in names]
+
+    def named_levels(self, name: str) -> set[str]:
+        """The levels of a categorical input that some rule names."""
+        lists = self.nodes.loc[self.nodes["input"] == name, "levels"].dropna().unique()
+        return {level for text in lists for level in json.loads(text)}
+
+    def first_rounds(self, rounds: int) -> Model:
+        return replace(self, nodes=self.nodes[self.nodes["tree"] < rounds * self.header.trees_per_round])
+
+    def distributions(self) -> NDArray[np.float64]:
+        """A row of class probabilities for each node."""
+        totals = np.array(json.loads(f"[{','.join(self.nodes['class_totals'])}]"), dtype=np.float64)
+        if self.header.distribution is Distribution.RAWCOUNT:
+            return totals
+        totals += self.header.distribution is Distribution.LAPLACE
+        shares: NDArray[np.float64] = totals / totals.sum(axis=1, keepdims=True)
+        return shares

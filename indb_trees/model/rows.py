@@ -1,0 +1,125 @@
+"""Preparing the rows to score, from dense or key-value input."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from indb_trees.engines.dialect import Column, Dialect, Family
+from indb_trees.model.inputs import Input, Kind, level_spellings, read, unreadable
+from indb_trees.model.model import Model
+
+_ABSENT = Column("", "VARCHAR", Family.TEXT)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A query with the columns `c0`, `c1`, ... that pass to the output, and the values of the model's used inputs.
+
+    Dense rows hold input number j in `x{j}`. Sparse rows hold the lists `slots`, `numbers` and `texts`.
+    """
+
+    sql: str
+    carried: int
+    is_sparse: bool = False
+
+    @property
+    def carried_columns(self) -> list[str]:
+        return [f"c{index}" for index in range(self.carried)]
+
+
+def dense_rows(
+    dialect: Dialect, model: Model, relation: str, carried: Sequence[Column], inputs: Sequence[Column]
+) -> Rows:
+    items = [f"{dialect.name(column.name)} AS c{index}" for index, column in enumerate(carried)]
+    for slot, (item, column) in enumerate(zip(model.used_inputs, inputs, strict=True)):
+        items.append(f"{_value(dialect, model, item, dialect.name(column.name), column)} AS x{slot}")
+    return Rows(f"SELECT {', '.join(items) or '1'} FROM {relation}", len(carried))
+
+
+def sparse_rows(
+    dialect: Dialect,
+    model: Model,
+    relation: str,
+    carried: Sequence[Column],
+    ids: Sequence[Column],
+    attribute: Sequence[Column],
+    value: Column,
+) -> Rows:
+    """One row per id. An id whose rows differ in an accumulated column gets the least value."""
+    used = model.used_inputs
+    name, cell = attribute_name(dialect, attribute), dialect.name(value.name)
+    readers: dict[str, list[int]] = {}
+    for slot, item in enumerate(used):
+        readers.setdefault(_value(dialect, model, item, "cell", value, "attribute"), []).append(slot)
+
+    def values(categorical: bool, kind: str) -> str:
+        cases = "".join(
+            f"WHEN slot IN ({', '.join(map(str, slots))}) THEN {sql} "
+            for sql, slots in readers.items()
+            if used[slots[0]].kind.is_categorical == categorical
+        )
+        return f"CASE {cases}END" if cases else f"CAST(NULL AS {kind})"
+
+    keys = [f"k{index}" for index in range(len(ids))]
+    cells = [
+        *(f"{dialect.name(column.name)} AS {key}" for key, column in zip(keys, ids, strict=True)),
+        *(f"{dialect.name(column.name)} AS c{index}" for index, column in enumerate(carried)),
+        f"{name} AS attribute, {cell} AS cell",
+        f"{dialect.level_number(name, [item.name for item in used])} AS slot",
+    ]
+    repeated = dialect.fail("'The id '", *keys, "' has the same attribute in more than one row.'")
+    items = [
+        *(f"min(c{index}) AS c{index}" for index in range(len(carried))),
+        f"CASE WHEN count(slot) > len(list_distinct(list(slot))) THEN {repeated} ELSE list(slot) END AS slots",
+        f"list({values(False, 'DOUBLE')}) AS numbers",
+        f"list({values(True, 'VARCHAR')}) AS texts",
+    ]
+    sql = f"SELECT {', '.join(items)} FROM (SELECT {', '.join(cells)} FROM {relation}) GROUP BY {', '.join(keys)}"
+    return Rows(sql, len(carried), is_sparse=True)
+
+
+def densified(dialect: Dialect, model: Model, rows: Rows) -> Rows:
+    if not rows.is_sparse:
+        return rows
+    items = rows.carried_columns
+    for slot, item in enumerate(model.used_inputs):
+        items.append(f"{sparse_value(dialect, model, str(slot), item.kind.is_categorical)} AS x{slot}")
+    return Rows(f"SELECT {', '.join(items)} FROM ({rows.sql})", rows.carried)
+
+
+def sparse_value(dialect: Dialect, model: Model, slot: str, categorical: bool) -> str:
+    position = f"list_position(slots, {slot})"
+    value = f"{'texts' if categorical else 'numbers'}[{position}]"
+    if model.header.absent_value is None:
+        return value
+    absent = read(dialect, dialect.text(model.header.absent_value), _ABSENT, Kind.TEXT if categorical else Kind.NUMBER)
+    return f"CASE WHEN {position} IS NULL THEN {absent} ELSE {value} END"
+
+
+def attribute_name(dialect: Dialect, columns: Sequence[Column]) -> str:
+    """An attribute that several columns name is their values with commas between."""
+    parts = [dialect.as_text(dialect.name(column.name)) for column in columns]
+    if len(parts) == 1:
+        return parts[0]
+    return "(" + " || ',' || ".join(rf"replace(replace({part}, '\', '\\'), ',', '\,')" for part in parts) + ")"
+
+
+def _value(dialect: Dialect, model: Model, item: Input, sql: str, column: Column, name: str | None = None) -> str:
+    """Read one input, and end the query at a value that cannot be one."""
+    value, wrong = read(dialect, sql, column, item.kind), unreadable(dialect, sql, column, item.kind)
+    if item.kind is Kind.TEXT and column.family is Family.NUMBER:
+        levels = model.named_levels(item.name)
+        if spellings := level_spellings(levels):
+            cases = " ".join(f"WHEN {dialect.number(key)} THEN {dialect.text(text)}" for key, text in spellings.items())
+            code = read(dialect, sql, column, Kind.CODE)
+            value = f"CASE CAST({code} AS DOUBLE) {cases} ELSE {code} END"
+        elif levels:
+            wrong = f"{read(dialect, sql, column, Kind.NUMBER)} IS NOT NULL"
+    if wrong is None:
+        return value
+    expected = "number" if item.kind is Kind.CODE else item.kind.value
+    failure = dialect.fail(
+        "'The input '", name or dialect.text(item.name), "' holds '''", sql, f"''', but the model needs {expected} values.'"
+    )
+    return f"CASE WHEN {wrong} THEN {failure} ELSE {value} END"

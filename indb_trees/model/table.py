@@ -1,0 +1,124 @@
+"""Storing a model as a table, and reading one back. A stored table is data from outside, so reading checks it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from indb_trees.engines.dialect import Dialect
+from indb_trees.engines.engine import Engine
+from indb_trees.errors import Error
+from indb_trees.model.inputs import Input, Kind
+from indb_trees.model.model import NODE_COLUMNS, Combine, Distribution, Header, Model
+
+FORMAT_VERSION = 1
+COLUMNS = {"format_version": "INTEGER", "kind": "VARCHAR", **NODE_COLUMNS, "details": "VARCHAR"}
+_SAFE_TYPE = re.compile(r"[A-Z_ ]+(\(\d+,\d+\))?|ENUM\('([^']|'')*'(, '([^']|'')*')*\)")
+
+
+def store(engine: Engine, model: Model) -> str:
+    """Write the model to a scratch table."""
+    quote = engine.dialect.name
+    nodes = ", ".join(f"CAST({quote(name)} AS {kind}) AS {quote(name)}" for name, kind in NODE_COLUMNS.items())
+    with engine.uploaded(model.nodes) as view:
+        return engine.scratch(
+            "model",
+            f"SELECT {FORMAT_VERSION} AS format_version, 'model' AS kind, "
+            f"{', '.join(f'CAST(NULL AS {kind}) AS {quote(name)}' for name, kind in NODE_COLUMNS.items())}, "
+            f"{engine.dialect.text(_details(model))} AS details "
+            f"UNION ALL SELECT {FORMAT_VERSION}, 'node', {nodes}, NULL FROM {view}",
+        )
+
+
+def load(engine: Engine, relation: str, shown: str) -> Model:
+    present = {column.name.lower() for column in engine.columns(relation)}
+    if not {"format_version", "kind", "details"} <= present:
+        raise Error(f"{shown} is not a model table: it lacks the columns that a trainer's OutputTable has.")
+    headers = engine.rows(
+        f"SELECT TRY_CAST(format_version AS INTEGER), CAST(details AS VARCHAR) FROM {relation} "
+        "WHERE CAST(kind AS VARCHAR) = 'model' OR TRY_CAST(format_version AS INTEGER) IS DISTINCT FROM "
+        f"{FORMAT_VERSION} ORDER BY 1 DESC LIMIT 2"
+    )
+    if other := [version for version, _ in headers if version != FORMAT_VERSION]:
+        raise Error(
+            f"The model {shown} has format version {other[0]}, and this release reads version {FORMAT_VERSION}. "
+            "Upgrade indb-trees, or train the model again."
+        )
+    damaged = f"The model {shown} is damaged: %s. Restore the table or train the model again."
+    if len(headers) != 1:
+        raise Error(damaged % ("it holds more than one model" if headers else "its row of kind 'model' is missing"))
+    if lost := sorted(set(NODE_COLUMNS) - present):
+        raise Error(damaged % f"the column {lost[0]} is missing")
+    nodes = engine.frame(f"{typed_nodes(engine.dialect, relation)} ORDER BY 1, 2")
+    try:
+        details = json.loads(headers[0][1])
+        if details.pop("checksum") != _checksum(details, nodes):
+            raise Error(damaged % "its rows were edited, added or removed after training")
+        model = Model(_header(details), nodes)
+        _check_shape(model)
+    except (ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
+        raise Error(damaged % f"its contents cannot be read ({error})") from None
+    return model
+
+
+def typed_nodes(dialect: Dialect, relation: str) -> str:
+    """The node rows with their proper types, which a copy of the table may have changed."""
+    casts = (f"TRY_CAST({dialect.name(name)} AS {kind}) AS {dialect.name(name)}" for name, kind in NODE_COLUMNS.items())
+    return f"SELECT {', '.join(casts)} FROM {relation} WHERE CAST(kind AS VARCHAR) IS DISTINCT FROM 'model'"
+
+
+def is_current(dialect: Dialect, relation: str, model: Model) -> str:
+    """A condition that holds while `relation` still holds `model`."""
+    checksum = dialect.text(f"%{json.loads(_details(model))['checksum']}%")
+    return f"(SELECT count(*) FROM {relation} WHERE CAST(details AS VARCHAR) LIKE {checksum}) = 1"
+
+
+def _details(model: Model) -> str:
+    details = asdict(model.header)
+    return json.dumps({**details, "checksum": _checksum(details, model.nodes)})
+
+
+def _checksum(details: dict[str, Any], nodes: pd.DataFrame) -> str:
+    digest = hashlib.sha256(json.dumps(details, sort_keys=True).encode())
+    for name, kind in NODE_COLUMNS.items():
+        present = nodes[name].notna().to_numpy()
+        digest.update(present.tobytes())
+        values = nodes[name][present]
+        if kind == "VARCHAR":
+            digest.update(json.dumps(values.tolist()).encode())
+        else:
+            digest.update((values.to_numpy(dtype=np.float64) + 0.0).astype("<f8").tobytes())
+    return digest.hexdigest()
+
+
+def _header(details: dict[str, Any]) -> Header:
+    if not _SAFE_TYPE.fullmatch(details["response_type"]):
+        raise ValueError("the response's type is not a type")
+    typed: dict[str, Any] = {
+        "labels": tuple(map(str, details["labels"])),
+        "inputs": tuple(Input(str(item["name"]), Kind(item["kind"])) for item in details["inputs"]),
+        "combine": Combine(details["combine"]),
+        "distribution": Distribution(details["distribution"]),
+        "base_score": tuple(map(float, details["base_score"])),
+        "trees_per_round": int(details["trees_per_round"]),
+    }
+    return Header(**details | typed)
+
+
+def _check_shape(model: Model) -> None:
+    nodes = model.nodes
+    branches = nodes[nodes["node"] > 0]
+    if (
+        not (nodes["node"] == nodes.groupby("tree").cumcount()).all()
+        or not (branches["parent"] < branches["node"]).all()
+        or len(branches) != 2 * (~nodes["is_leaf"]).sum()
+        or not set(branches["input"]) <= {item.name for item in model.header.inputs}
+        or len(model.header.base_score) != model.header.outputs
+    ):
+        raise ValueError("its nodes do not form trees over its inputs")

@@ -1,0 +1,32 @@
+-- Scores rows by joining them to a model's node table, once for each level of the trees.
+-- Each row is paired with each tree, and score_step.sql moves every pair one level down.
+WITH indb_rows AS MATERIALIZED (
+    SELECT row_number() OVER () AS row_id, * FROM ({rows})
+),
+indb_nodes AS MATERIALIZED (
+    SELECT (tree::BIGINT << 32) + node AS id, (tree::BIGINT << 32) + parent AS parent_id, *
+    FROM ({nodes})
+    WHERE tree < {tree_count}
+),
+-- A split is the rule of its first branch; a row that fails it takes the next node.
+indb_splits AS MATERIALIZED (
+    SELECT parent_id, id, {slot} AS slot, comparison, high, missing, from_json(levels, '["VARCHAR"]') AS levels
+    FROM indb_nodes
+    WHERE node > 0
+    QUALIFY node = min(node) OVER (PARTITION BY parent_id)
+),
+indb_leaves AS (
+    SELECT id, tree, output, value, weight, {distribution} AS shares
+    FROM (SELECT *, from_json(class_totals, '["DOUBLE"]') AS totals FROM indb_nodes WHERE is_leaf)
+),
+indb_level_0 AS (
+    SELECT row_id, {values}, tree << 32 AS id FROM indb_rows CROSS JOIN range({tree_count}) AS trees (tree)
+){steps},
+indb_scores AS (
+    SELECT row_id, {scores}
+    FROM indb_level_{depth} LEFT JOIN indb_leaves USING (id)
+    GROUP BY {groups}
+)
+SELECT {carried} indb_scores.* EXCLUDE (row_id)
+FROM indb_scores JOIN indb_rows USING (row_id)
+ORDER BY {order}
