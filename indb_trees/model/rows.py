@@ -9,8 +9,6 @@ from indb_trees.engines.dialect import Column, Dialect, Family
 from indb_trees.model.inputs import Input, Kind, level_spellings, read, unreadable
 from indb_trees.model.model import Model
 
-_ABSENT = Column("", "VARCHAR", Family.TEXT)
-
 
 @dataclass(frozen=True)
 class Rows:
@@ -93,8 +91,12 @@ def sparse_value(dialect: Dialect, model: Model, slot: str, categorical: bool) -
     value = f"{'texts' if categorical else 'numbers'}[{position}]"
     if model.header.absent_value is None:
         return value
-    absent = read(dialect, dialect.text(model.header.absent_value), _ABSENT, Kind.TEXT if categorical else Kind.NUMBER)
+    absent = absent_literal(dialect, model.header.absent_value, categorical)
     return f"CASE WHEN {position} IS NULL THEN {absent} ELSE {value} END"
+
+
+def absent_literal(dialect: Dialect, absent: str, categorical: bool) -> str:
+    return dialect.text(absent) if categorical else dialect.as_number(dialect.text(absent), Family.TEXT)
 
 
 def attribute_name(dialect: Dialect, columns: Sequence[Column]) -> str:

@@ -1,0 +1,1 @@
+"""Growing trees from aggregates: read, bin, count, split."""

@@ -1,0 +1,138 @@
+"""The table that a batch of trees grows on: a row for each row of each tree."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from indb_trees.learn.binned import Binned
+from indb_trees.learn.criteria import Criterion, Impurity, SecondOrder
+from indb_trees.learn.draws import Hashes
+from indb_trees.learn.lanes import Lane, Packing
+from indb_trees.learn.sample import steady
+from indb_trees.learn.settings import Settings
+from indb_trees.learn.splits import FEW_LEVELS
+
+# The part of a sample that is drawn evenly, which bounds the weight of any drawn row.
+_EVEN_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Arena:
+    """`table` holds the bins, `y`, the packed statistics, and `node`, which starts as the tree's number.
+
+    If `needs_squares`, it also holds the statistics `g` and `h` unpacked, the row's weight as `mass`, and `copies`.
+    """
+
+    table: str
+    rows: int
+    packing: Packing
+    # One for each tree: the start of its random draws.
+    seeds: Hashes
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """What a row adds to one tree's sums, as SQL: a weight `h`, and unless it counts classes, a gradient `g`."""
+
+    h: str
+    g: str | None = None
+    # The values of h are of like size.
+    is_even: bool = False
+
+    @property
+    def values(self) -> list[str]:
+        """The lanes after the count."""
+        return [self.h, self.g] if self.g else [self.h] * (self.h != "1")
+
+    def lanes(self, rows: float, totals: Sequence[float]) -> list[Lane]:
+        own = [Lane(total, sql == "1", self.is_even and sql == self.h) for sql, total in zip(self.values, totals, strict=True)]
+        return [Lane(rows, is_whole=True), *own]
+
+    def times(self, factor: str) -> Statistics:
+        return Statistics(f"({self.h}) * {factor}", self.g and f"({self.g}) * {factor}", self.is_even)
+
+
+def response_fit(data: Binned, measure: str, weight: str) -> tuple[Criterion, Statistics]:
+    """How to grow a tree that predicts the response itself. Regression works around the mean, to keep its digits."""
+    if data.source.labels:
+        return Impurity(len(data.source.labels), measure), Statistics(weight)
+    return SecondOrder(), Statistics(weight, f"{weight} * (y - {data.dialect.number(data.mean_response)})")
+
+
+def needs_squares(data: Binned, settings: Settings) -> bool:
+    return settings.variance > 0 or has_many_levels(data)
+
+
+def has_many_levels(data: Binned) -> bool:
+    return bool((data.bins[data.is_categorical] > FEW_LEVELS).any())
+
+
+def measure(data: Binned, trees: Sequence[Statistics]) -> list[list[float]]:
+    """For each tree, the sum of each lane's absolute values."""
+    wanted = list({sql: None for tree in trees for sql in tree.values if sql != "1"})
+    sums = data.engine.row(f"SELECT {', '.join(f'sum(abs({sql}))' for sql in wanted)} FROM {data.table}") if wanted else ()
+    found = {"1": data.source.count, **dict(zip(wanted, sums, strict=True))}
+    return [[float(found[sql]) for sql in tree.values] for tree in trees]
+
+
+def exact_packing(data: Binned, tree: Statistics, totals: Sequence[Sequence[float]], rows: float) -> Packing:
+    return Packing(tree.lanes(rows, np.max(totals, axis=0).tolist()), data.source.count)
+
+
+def row_items(
+    data: Binned, settings: Settings, packing: Packing, tree: Statistics, factor: str = "1", count: str = "1", dither: str | None = None
+) -> dict[str, str]:
+    """The arena's own columns, but for `node`. `tree` already includes `factor`."""
+    items = dict(zip(packing.columns, packing.pack(data.dialect, [count, *tree.values], dither), strict=True))
+    if needs_squares(data, settings):
+        copies = data.weight if data.source.has_whole_weights else "1"
+        items |= {"g": tree.g or "0", "h": tree.h, "mass": f"{data.weight} * {factor}", "copies": copies}
+    return items
+
+
+def select(data: Binned, node: str, items: dict[str, str], rows: str) -> str:
+    own = (f"({sql})::{'BIGINT' if name.startswith('s') else 'DOUBLE'} AS {name}" for name, sql in items.items())
+    columns = [*data.columns, *["y"] * bool(data.source.labels), f"{node}::INTEGER AS node", *own]
+    return f"SELECT {', '.join(columns)} FROM {rows}"
+
+
+def in_place(data: Binned, settings: Settings, tree: Statistics, totals: list[float], seeds: Hashes) -> Arena:
+    """One tree on every row needs no copy of the bins."""
+    packing = exact_packing(data, tree, [totals], data.source.count)
+    types = {"node": "INTEGER", **dict.fromkeys(packing.columns, "BIGINT")}
+    data.assign("DOUBLE", {"node": "0", **row_items(data, settings, packing, tree)}, types)
+    return Arena(data.table, data.source.count, packing, seeds)
+
+
+def stacked(data: Binned, settings: Settings, trees: Sequence[Statistics], totals: list[list[float]], seeds: Hashes) -> Arena:
+    packing = exact_packing(data, trees[0], totals, data.source.count)
+    parts = (select(data, str(i), row_items(data, settings, packing, tree), data.table) for i, tree in enumerate(trees))
+    return Arena(data.engine.scratch("arena", " UNION ALL ".join(parts)), len(trees) * data.source.count, packing, seeds)
+
+
+def sampled(
+    data: Binned, settings: Settings, trees: Sequence[Statistics], totals: list[list[float]], seeds: Hashes, size: int
+) -> Arena:
+    """About `size` rows for each tree, drawn in proportion to their statistics and weighted to make up for it."""
+    dialect, rows = data.dialect, data.source.count
+    # Size limits count the table's rows, which a drawn row can only estimate.
+    counts_all = max(settings.min_node_size, settings.min_leaf_size) > 1
+    stands_for = "stands_for" if data.source.is_sample else "1"
+    every = data.exact_sum(stands_for, 1e13) if counts_all else 0
+    lanes = trees[0].times("1").lanes(math.ceil(2 * every or 1.1 * size), np.max(totals, axis=0).tolist())
+    packing = Packing(lanes, size, coarse=True)
+    parts = []
+    for i, (tree, own, seed) in enumerate(zip(trees, totals, seeds.tolist(), strict=True)):
+        share = size * (1 - _EVEN_SHARE) / len(own)
+        terms = [f"abs({sql}) * {dialect.number(share / steady(total))}" for sql, total in zip(tree.values, own, strict=True) if total > 1e-280]
+        chance = f"least(1, {' + '.join([dialect.number(size * _EVEN_SHARE / rows), *terms])})"
+        draws = f"SELECT *, {chance} AS chance, {dialect.uniform('key', f'{seed}::UBIGINT')} AS draw FROM {data.table}"
+        count = f"{stands_for} / chance" if counts_all else "1"
+        # Among the drawn rows, draw / chance is uniform again.
+        items = row_items(data, settings, packing, tree.times("1 / chance"), "1 / chance", count, "draw / chance")
+        parts.append(select(data, str(i), items, f"({draws}) WHERE draw < chance"))
+    return Arena(data.engine.scratch("arena", " UNION ALL ".join(parts)), len(trees) * size, packing, seeds)

@@ -1,0 +1,229 @@
+"""The training rows with each value replaced by its bin, in one of two layouts."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from indb_trees.engines.dialect import Dialect
+from indb_trees.engines.engine import Engine
+from indb_trees.learn.cuts import Cuts, Levels, Scale
+from indb_trees.learn.draws import Candidates
+from indb_trees.learn.lanes import Integers, scale_for
+from indb_trees.learn.source import Source
+
+# Below this many rows, planning a GROUP BY for each input costs more than one GROUP BY over unpivoted rows.
+_FEW_ROWS = 6_000
+_MAX_UNION_BRANCHES = 250
+_GRID_CELLS_PER_EDGE = 4
+
+
+class Binned(ABC):
+    """`table` has `key`, `y`, the weight `w` if there is one, the layout's `columns`, and the trainer's own."""
+
+    table: str
+    columns: list[str]
+    cells_per_row: int
+    # For each input, the bin that is left out of histograms and found by subtraction.
+    implied_bins: Integers | None = None
+
+    def __init__(self, engine: Engine, source: Source, scales: Sequence[Scale]) -> None:
+        self.engine, self.dialect, self.source, self.scales = engine, engine.dialect, source, scales
+        self.bins = np.array([scale.bins for scale in scales])
+        self.is_categorical = np.array([isinstance(scale, Levels) for scale in scales])
+        self.weight = "w" if source.is_weighted else "1"
+        self._added: set[str] = set()
+
+    def assign(self, type: str, values: Mapping[str, str], types: Mapping[str, str] | None = None) -> None:
+        """Set columns of the trainer's own, of `type` unless `types` says otherwise."""
+        for name in values:
+            if name not in self._added:
+                self.engine.run(f"ALTER TABLE {self.table} ADD COLUMN {name} {(types or {}).get(name, type)} DEFAULT 0")
+                self._added.add(name)
+        self.engine.run(f"UPDATE {self.table} SET {', '.join(f'{name} = {sql}' for name, sql in values.items())}")
+
+    def exact_sum(self, value: str, bound: float) -> float:
+        """A sum that the order of the rows cannot change. `bound` is at least the sum of the absolute values."""
+        scale = scale_for(bound, 62)
+        total = self.engine.row(f"SELECT sum((({value}) * {self.dialect.number(scale)})::BIGINT) FROM {self.table}")[0]
+        return float(total / scale)
+
+    @cached_property
+    def total_weight(self) -> float:
+        return self.exact_sum("w", self.source.total_weight) if self.source.is_weighted else self.source.count
+
+    @cached_property
+    def mean_response(self) -> float:
+        low, high = self.engine.row(f"SELECT min(y), max(y) FROM {self.table}")
+        above = self.exact_sum(f"{self.weight} * (y - {self.dialect.number(low)})", self.total_weight * (high - low))
+        return float(low + above / self.total_weight)
+
+    @cached_property
+    def stride(self) -> int:
+        return int(self.bins.max())
+
+    def kept(self, with_ids: bool) -> list[str]:
+        names = ["key", "y::SMALLINT AS y" if self.source.labels else "y"]
+        names += ["w"] * self.source.is_weighted + ["stands_for"] * self.source.is_sample
+        return names + [*(f"k{index}" for index in range(self.source.ids)), "response"] * with_ids
+
+    @abstractmethod
+    def bin(self, input: int) -> str: ...
+
+    @abstractmethod
+    def bin_per_node(self, inputs: Integers, index: str) -> str:
+        """The bin of input number `inputs[index]`."""
+
+    @abstractmethod
+    def histogram(self, rows: str, count: int, candidates: Candidates, by_class: int, words: Sequence[str]) -> str:
+        """Sum `words` over about `count` rows, whose `place` is their node's position in the level.
+
+        The first column is the cell, ((place x slots + slot) x stride + bin) x classes + class.
+        """
+
+    def _grouped(self, rows: str, slot: str, slots: int, by_class: int, words: Sequence[str]) -> str:
+        cell = f"(place::BIGINT * {slots} + {slot}) * {self.stride} + bin"
+        sums = ", ".join(f"sum({word})::BIGINT AS {word}" for word in words)
+        keys = ["place", *["slot"] * (slot == "slot"), "bin", *["y"] * (by_class > 0)]
+        cell = f"({cell}) * {by_class} + y" if by_class else cell
+        return f"SELECT {cell} AS cell, {sums} FROM ({rows}) GROUP BY {', '.join(keys)}"
+
+
+class Wide(Binned):
+    """A column of bins for each input."""
+
+    def build(self, with_ids: bool) -> None:
+        rows, bins = self.source.rows, []
+        searches = {j: _Search(self.dialect, s, f"x{j}") for j, s in enumerate(self.scales) if isinstance(s, Cuts)}
+        # Each step of the binary searches is a level of subquery, which names its result for the next.
+        for step in range(max((len(search.steps) for search in searches.values()), default=0)):
+            items = (f"{s.steps[step]} AS x{j}_{step}" for j, s in searches.items() if step < len(s.steps))
+            rows = f"(SELECT *, {', '.join(items)} FROM {rows})"
+        for j, scale in enumerate(self.scales):
+            if isinstance(scale, Levels):
+                found = self.dialect.level_number(f"x{j}", scale.names)
+                found = f"coalesce({found}, CASE WHEN x{j} IS NOT NULL THEN {scale.bins - 2} END)" if scale.has_rest else found
+            else:
+                found = f"x{j}_{len(searches[j].steps) - 1}"
+            bins.append(f"coalesce({found} + 1, 0)::{'UTINYINT' if scale.bins <= 256 else 'USMALLINT'} AS b{j}")
+        self.columns, self.cells_per_row = [f"b{j}" for j in range(len(bins))], len(bins)
+        items = [*self.kept(with_ids), *bins]
+        self.table = self.engine.scratch("binned", f"SELECT {', '.join(items)} FROM {rows}")
+
+    def bin(self, input: int) -> str:
+        return f"b{input}"
+
+    def bin_per_node(self, inputs: Integers, index: str) -> str:
+        used, positions = np.unique(inputs, return_inverse=True)
+        return self.dialect.pick([f"b{j}" for j in used], self.dialect.lookup(positions.tolist(), "INTEGER", index))
+
+    def histogram(self, rows: str, count: int, candidates: Candidates, by_class: int, words: Sequence[str]) -> str:
+        if candidates.is_per_node:
+            bins = [self.bin_per_node(inputs, "place") for inputs in candidates.matrix().T]
+        else:
+            bins = [f"b{j}" for j in candidates.inputs]
+        if count < _FEW_ROWS or len(bins) > _MAX_UNION_BRANCHES:
+            slot, value = self.dialect.unpivot(bins)
+            return self._grouped(f"SELECT *, {slot} AS slot, {value} AS bin FROM ({rows})", "slot", len(bins), by_class, words)
+        return " UNION ALL ".join(
+            self._grouped(f"SELECT *, {value} AS bin FROM ({rows})", str(slot), len(bins), by_class, words)
+            for slot, value in enumerate(bins)
+        )
+
+
+class Sparse(Binned):
+    """Two lists in each row: the inputs that it has, and their bins."""
+
+    implied_bins: Integers
+
+    def build(self, with_ids: bool) -> None:
+        engine, source = self.engine, self.source
+        self.implied_bins = np.array([_absent_bin(scale, source.absent) for scale in self.scales])
+        # A start of minus infinity for each input gives every present number a match.
+        starts = [
+            (j, edge, None, position + 1)
+            for j, scale in enumerate(self.scales)
+            if isinstance(scale, Cuts)
+            for position, edge in enumerate([-math.inf, *scale.edges.tolist()])
+            if position or not len(scale.edges) or scale.edges[0] > -math.inf
+        ]
+        levels = [
+            (j, None, name, position + 1)
+            for j, scale in enumerate(self.scales)
+            if isinstance(scale, Levels)
+            for position, name in enumerate(scale.names)
+        ]
+        types = {"input": "INTEGER", "edge": "DOUBLE", "level": "VARCHAR", "bin": "USMALLINT"}
+        table = engine.scratch_frame("bins", pd.DataFrame([*starts, *levels], columns=list(types)), types)
+        last = self.dialect.lookup((self.bins - 1).tolist(), "USMALLINT", "c.input")
+        cells = (
+            f"SELECT rid, c.input, bin FROM (FROM {source.cells} WHERE number IS NOT NULL) c "
+            f"ASOF JOIN (FROM {table} WHERE edge IS NOT NULL) b ON c.input = b.input AND number >= edge "
+            f"UNION ALL SELECT rid, c.input, coalesce(bin, {last}) FROM (FROM {source.cells} WHERE text IS NOT NULL) c "
+            f"LEFT JOIN {table} b ON c.input = b.input AND text = level "
+            f"UNION ALL SELECT rid, input, 0 FROM {source.cells} WHERE number IS NULL AND text IS NULL"
+        )
+        lists = (
+            f"SELECT rid, list(input) AS inputs, list(bin::USMALLINT) AS bins FROM ({cells}) "
+            f"WHERE bin <> {self.dialect.lookup(self.implied_bins.tolist(), 'INTEGER', 'input')} GROUP BY rid"
+        )
+        self.columns = ["inputs", "bins"]
+        items = ", ".join([*self.kept(with_ids), *self.columns])
+        self.table = engine.scratch("binned", f"SELECT {items} FROM {source.rows} LEFT JOIN ({lists}) USING (rid)")
+        self.cells_per_row = engine.row(f"SELECT count(*) FROM {source.cells}")[0] // source.count + 1
+
+    def bin(self, input: int) -> str:
+        return f"coalesce(bins[list_position(inputs, {input})], {self.implied_bins[input]})"
+
+    def bin_per_node(self, inputs: Integers, index: str) -> str:
+        input, implied = (self.dialect.lookup(v.tolist(), "INTEGER", index) for v in (inputs, self.implied_bins[inputs]))
+        return f"coalesce(bins[list_position(inputs, {input})], {implied})"
+
+    def histogram(self, rows: str, count: int, candidates: Candidates, by_class: int, words: Sequence[str]) -> str:
+        cells = f"SELECT *, unnest(inputs) AS input, unnest(bins) AS bin FROM ({rows})"
+        slots = f"SELECT *, {candidates.slot_sql(self.dialect, 'input', 'place')} AS slot FROM ({cells})"
+        return self._grouped(f"FROM ({slots}) WHERE slot < {candidates.slots}", "slot", candidates.slots, by_class, words)
+
+
+class _Search:
+    """SQL steps that count the edges at or below `x`: a jump on an even grid, then a short binary search."""
+
+    def __init__(self, dialect: Dialect, cuts: Cuts, x: str) -> None:
+        edges, number = cuts.edges, dialect.number
+        finite = edges[np.isfinite(edges)]
+        width = float(finite[-1]) - float(finite[0]) if len(finite) > 4 else 0
+        self.steps, most = [f"CASE WHEN {x} IS NOT NULL THEN 0 END"], len(edges)
+        if 1e-290 < width < math.inf:
+            size = _GRID_CELLS_PER_EDGE * len(edges)
+            cells = np.floor((edges - finite[0]) * (size / width)).clip(0, size)
+            before = np.searchsorted(cells, np.arange(size + 2))
+            cell = f"least(greatest(floor(({x} - {number(finite[0])}) * {number(size / width)}), 0), {size})::INTEGER"
+            self.steps = [f"CASE WHEN {x} IS NOT NULL THEN {dialect.lookup(before.tolist(), 'INTEGER', cell)} END"]
+            most = int(np.diff(before).max())
+        for power in reversed(range(most.bit_length())):
+            found = f"{x}_{len(self.steps) - 1}"
+            # No value is at or above NaN, which pads the list.
+            edge = dialect.lookup([*edges[(1 << power) - 1 :].tolist(), *[math.nan] * (1 << power)], "DOUBLE", found)
+            self.steps.append(f"{found} + {1 << power} * ({x} >= {edge})::INTEGER")
+
+
+def _absent_bin(scale: Scale, absent: str | None) -> int:
+    if absent is None:
+        return 0
+    if isinstance(scale, Levels):
+        return scale.names.index(absent) + 1 if absent in scale.names else (scale.bins - 1) * scale.has_rest
+    try:
+        return int(np.searchsorted(scale.edges, float(absent), side="right")) + 1
+    except ValueError:
+        return 0
+
+
+def bin_rows(engine: Engine, source: Source, scales: Sequence[Scale], with_ids: bool) -> Binned:
+    data = (Sparse if source.cells else Wide)(engine, source, scales)
+    data.build(with_ids)
+    return data

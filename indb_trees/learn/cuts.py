@@ -1,0 +1,206 @@
+"""Choosing each input's bins. Bin 0 always holds the missing values."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+from numpy.typing import NDArray
+
+from indb_trees.engines.engine import Engine, Row
+from indb_trees.learn.lanes import scale_for
+from indb_trees.learn.source import Source
+from indb_trees.model.rows import absent_literal
+
+Floats = NDArray[np.float64]
+# Rarer levels than these share one bin.
+MAX_LEVELS = 30_000
+_GRID_CELLS = 16_000
+_INPUTS_PER_STATEMENT = 50
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """A value is in bin 1 + the number of edges at or below it."""
+
+    edges: Floats
+    # A typical value of each bin from 1, if known.
+    centers: Floats | None = None
+    is_id_like: bool = False
+
+    @property
+    def bins(self) -> int:
+        return len(self.edges) + 2
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Level i is in bin i + 1. If `has_rest`, one more bin holds every other level."""
+
+    names: tuple[str, ...]
+    weights: tuple[float, ...]
+    has_rest: bool
+    is_id_like: bool
+
+    @property
+    def bins(self) -> int:
+        return len(self.names) + 1 + self.has_rest
+
+
+Scale = Cuts | Levels
+# Writes the SQL for a constant that differs from input to input.
+Constant = Callable[[Mapping[int, float]], str]
+
+
+class Values:
+    """Grouped queries over the present values of some inputs, as `x`, with integer weights `n`."""
+
+    def __init__(self, engine: Engine, source: Source, categorical: bool) -> None:
+        self.engine, self.source = engine, source
+        self.inputs = source.numbered(categorical)
+        # Integer sums do not depend on their order.
+        self.unit = scale_for(source.total_weight, 52) if source.is_weighted else 1
+        self.weight = f"ceil(w * {engine.dialect.number(self.unit)})::BIGINT" if source.is_weighted else "1"
+        self.cells = self._cells(categorical) if source.cells and self.inputs else None
+
+    def _cells(self, categorical: bool) -> str:
+        source, dialect = self.source, self.engine.dialect
+        wanted = dialect.lookup((i.kind.is_categorical == categorical for i in source.inputs), "BOOLEAN", "input")
+        query = (
+            f"SELECT input, {'text' if categorical else 'number'} AS x, {self.weight} AS n "
+            f"FROM {source.cells} JOIN {source.rows} USING (rid) WHERE {wanted}"
+        )
+        if source.absent is not None:
+            rest = f"(SELECT sum({self.weight}) FROM {source.rows}) - sum(n)"
+            absent = absent_literal(dialect, source.absent, categorical)
+            query += f" UNION ALL SELECT input, {absent}, ({rest})::BIGINT FROM ({query}) GROUP BY input"
+        return self.engine.scratch("values", f"SELECT * FROM ({query}) WHERE x IS NOT NULL AND n > 0")
+
+    def grouped(self, inputs: Sequence[int], items: str, key: Callable[[Constant], str] | None = None) -> Iterator[str]:
+        """Queries of `input`, `items`, grouped by input and by `key`, that together cover `inputs`."""
+        dialect, count = self.engine.dialect, len(self.source.inputs)
+        if self.cells and inputs:
+
+            def looked_up(values: Mapping[int, float]) -> str:
+                return dialect.lookup((float(values.get(j, 0)) for j in range(count)), "DOUBLE", "input")
+
+            group = f", {key(looked_up)}" if key else ""
+            wanted = looked_up(dict.fromkeys(inputs, 1))
+            yield f"SELECT input, {items} FROM {self.cells} WHERE {wanted} = 1 GROUP BY input{group}"
+            return
+
+        def branch(j: int) -> str:
+            group = f"GROUP BY {key(lambda values: dialect.number(values[j]))}" if key else ""
+            rows = f"SELECT x{j} AS x, {self.weight} AS n FROM {self.source.rows}"
+            return f"SELECT {j} AS input, {items} FROM ({rows}) WHERE x IS NOT NULL {group}"
+
+        for start in range(0, len(inputs), _INPUTS_PER_STATEMENT):
+            yield " UNION ALL ".join(map(branch, inputs[start : start + _INPUTS_PER_STATEMENT]))
+
+    def by_input(self, queries: Iterator[str], outer: str) -> dict[int, list[Row]]:
+        """Run `outer`, which reads `{}` and sorts by input first, around each query."""
+        before, _, after = outer.partition("{}")
+        rows = (row for query in queries for row in self.engine.rows(before + query + after))
+        return {j: [row[1:] for row in own] for j, own in groupby(rows, key=lambda row: row[0])}
+
+
+def find_levels(engine: Engine, source: Source) -> dict[int, Levels]:
+    values = Values(engine, source, categorical=True)
+    found = values.by_input(
+        values.grouped(values.inputs, "x, sum(n)::BIGINT AS n", lambda _: "x"),
+        "SELECT input, x, n, count(*) OVER (PARTITION BY input) FROM ({}) "
+        f"QUALIFY row_number() OVER (PARTITION BY input ORDER BY n DESC, x) <= {MAX_LEVELS} ORDER BY input, x",
+    )
+    result = dict.fromkeys(values.inputs, Levels((), (), False, False))
+    for j, rows in found.items():
+        names, weights, (distinct, *_) = zip(*rows, strict=True)
+        is_id_like = distinct == source.count > 20
+        result[j] = Levels(names, tuple(n / values.unit for n in weights), distinct > MAX_LEVELS, is_id_like)
+    return result
+
+
+def teradata_cuts(engine: Engine, source: Source, count: int) -> dict[int, Cuts]:
+    """For k = 1..count, the value at index min(n - 1, floor(n k / count)) of the sorted values."""
+    values = Values(engine, source, categorical=False)
+    # A value is a cut if some n k / count falls in its stretch [before, after) of the sorted rows.
+    found = values.by_input(
+        values.grouped(values.inputs, "x, sum(n) AS n", lambda _: "x"),
+        "SELECT input, x FROM (SELECT *, sum(n) OVER (PARTITION BY input ORDER BY x) AS after, "
+        "sum(n) OVER (PARTITION BY input) AS total FROM ({})) WHERE after = total "
+        f"OR greatest(1, ((after - n) * {count} + total - 1) // total) * total < after * {count} ORDER BY input, x",
+    )
+    return {j: Cuts(np.array([x for (x,) in found.get(j, [])], dtype=np.float64)) for j in values.inputs}
+
+
+def quantile_cuts(engine: Engine, source: Source, bins: int) -> dict[int, Cuts]:
+    """About equal weight in each bin. Sorting is dear, so values are first grouped on an even grid."""
+    values = Values(engine, source, categorical=False)
+    summary = "min(x) FILTER (isfinite(x)), max(x) FILTER (isfinite(x)), bool_and(x = floor(x))"
+    ranges = {j: rows[0] for j, rows in values.by_input(values.grouped(values.inputs, summary), "{}").items()}
+    lows = {j: low for j, (low, high, *_) in ranges.items() if low is not None and 1e-290 < high - low < math.inf}
+    factors = {j: _GRID_CELLS / (ranges[j][1] - low) for j, low in lows.items()}
+
+    def cell(constant: Constant) -> str:
+        return f"least(greatest(floor((x - {constant(lows)}) * {constant(factors)}), -1), {_GRID_CELLS + 1})::SMALLINT"
+
+    # A bucket ends wherever the weight so far, or the count of groups so far, passes a step.
+    steps = 2 * bins
+    buckets = (
+        "SELECT input, min(low), max(high), sum(n)::DOUBLE, max(CASE WHEN low < high THEN n ELSE 0 END)::DOUBLE "
+        "FROM (SELECT *, (sum(n) OVER sorted)::DOUBLE AS after, row_number() OVER sorted AS place, "
+        "(sum(n) OVER whole)::DOUBLE AS total, count(*) OVER whole AS places FROM ({}) "
+        "WINDOW whole AS (PARTITION BY input), sorted AS (PARTITION BY input ORDER BY low)) "
+        f"GROUP BY input, floor((after - n) * {steps} / total) + floor(after * {steps} / total) "
+        f"+ (place * {steps}) // places ORDER BY 1, 2"
+    )
+    items = "min(x) AS low, max(x) AS high, sum(n) AS n"
+    found = values.by_input(values.grouped(list(lows), items, cell), buckets)
+    too_coarse = [j for j in values.inputs if j not in found or not _resolves(found[j], bins)]
+    found |= values.by_input(values.grouped(too_coarse, items, lambda _: "x"), buckets)
+    return {
+        j: _merged(found[j], bins, _counts_rows(ranges[j], source.count)) if j in found else Cuts(np.empty(0))
+        for j in values.inputs
+    }
+
+
+def _counts_rows(summary: Row, count: int) -> bool:
+    """Whether the values look like consecutive whole numbers, one for each row."""
+    low, high, whole = summary
+    return bool(count > 20 and whole and low is not None and count <= high - low + 1 <= 1.5 * count)
+
+
+def _resolves(buckets: list[Row], bins: int) -> bool:
+    """Whether the grid separates the values about as well as sorting them would."""
+    heaviest_mixed = max(row[3] for row in buckets)
+    spread_weight = sum(row[2] for row in buckets if row[0] < row[1])
+    return bool(heaviest_mixed == 0 or (len(buckets) >= 2 * bins and heaviest_mixed <= spread_weight / bins))
+
+
+def _merged(buckets: list[Row], bins: int, is_id_like: bool) -> Cuts:
+    low, high, weight, _ = np.array(buckets, dtype=np.float64).T
+    starts = np.arange(len(low)) if len(low) <= bins else _bin_starts(weight, bins)
+    low, high = low[starts], high[np.append(starts[1:], len(high)) - 1]
+    below, above = high[:-1], low[1:]
+    with np.errstate(invalid="ignore"):
+        middle, centers = below / 2 + above / 2, low / 2 + high / 2
+    # The midpoint of neighbouring doubles, or with an infinity, does not lie between them.
+    return Cuts(np.where((below < middle) & (middle <= above), middle, above), centers, is_id_like)
+
+
+def _bin_starts(weight: Floats, bins: int) -> NDArray[np.intp]:
+    """Equal shares of the weight, in which a heavy value counts as one share, so that the rest get its spare bins."""
+    descending = np.sort(weight)[::-1]
+    rest = np.cumsum(descending[::-1])[::-1][:bins] / np.arange(bins, 0, -1)
+    share = rest[np.argmax(descending[:bins] <= rest)]
+    capped = np.minimum(weight, share) / share
+    place = np.floor(np.cumsum(capped) - capped / 2).clip(0, bins - 1)
+    is_heavy = capped >= 1
+    is_start = np.append(True, (np.diff(place) > 0) | is_heavy[1:] | is_heavy[:-1])
+    starts = np.flatnonzero(is_start)
+    while len(starts) > bins:
+        sizes = np.add.reduceat(weight, starts)
+        starts = np.delete(starts, 1 + np.argmin(sizes[:-1] + sizes[1:]))
+    return starts

@@ -1,0 +1,91 @@
+"""DecisionForest: trees on Poisson bootstrap samples, grown in batches."""
+
+from __future__ import annotations
+
+import math
+from itertools import accumulate
+
+import numpy as np
+
+from indb_trees.errors import Error
+from indb_trees.learn import arena
+from indb_trees.learn.arena import Arena, Statistics
+from indb_trees.learn.binned import Binned
+from indb_trees.learn.decision_tree import add_response_trees
+from indb_trees.learn.draws import inputs_per_node, seeded
+from indb_trees.learn.grower import Grower
+from indb_trees.learn.lanes import Lane, Packing
+from indb_trees.learn.nodes import NodeRows
+from indb_trees.learn.out_of_bag import OutOfBag
+from indb_trees.learn.sample import salt
+from indb_trees.learn.settings import Fit, Progress, Settings
+from indb_trees.model.model import Combine
+
+MAX_RATE = 100
+_AUTO_TREE_SIZE = 300_000
+# Rows times inputs in one batch, which bounds its histograms.
+_BATCH_CELLS = 4_000_000
+# With fewer draws than this, a tree might get no row at all.
+_FEW_DRAWS = 50
+
+
+def decision_forest(data: Binned, settings: Settings, progress: Progress) -> Fit:
+    rows, inputs, classes = data.source.count, len(data.bins), len(data.source.labels)
+    tried = settings.mtry or max(1, math.isqrt(inputs) if classes else inputs // 3)
+    size = settings.tree_size or (min(rows, _AUTO_TREE_SIZE) if settings.row_sampling == "auto" else rows)
+    if size > MAX_RATE * rows:
+        raise Error(f"TreeSize is {size}, but may be at most {MAX_RATE} times the {rows} usable rows.")
+    criterion, statistics = arena.response_fit(data, settings.split_measure, data.weight)
+    bootstrap = _Bootstrap(data, settings, statistics, size / rows)
+    nodes, out_of_bag = NodeRows(data), OutOfBag(data) if settings.out_of_bag else None
+    batch = max(1, _BATCH_CELLS // (min(rows, size) * min(tried, data.cells_per_row)))
+    for start in range(0, settings.num_trees, batch):
+        numbers = range(start, min(start + batch, settings.num_trees))
+        drawn = bootstrap.arena(numbers)
+        grower = Grower(data, drawn, criterion, inputs_per_node(inputs, tried), settings)
+        trees = grower.grow(to_leaves=False)
+        data.engine.drop(drawn.table)
+        add_response_trees(nodes, trees, criterion)
+        if out_of_bag:
+            out_of_bag.add(f"{bootstrap.pairs(numbers)} WHERE times = 0", grower, criterion.means(trees.stats))
+        progress.show("tree", numbers.stop, settings.num_trees)
+
+    figures = out_of_bag.figures() if out_of_bag else {}
+    notes = [f"Inputs tried at each split: {tried}", f"Rows drawn for each tree: {size} (Poisson rate {size / rows:.4g})"]
+    notes += [f"{name}: {value:.6g}" for name, value in figures.items()]
+    if out_of_bag and not figures:
+        notes.append("Out-of-bag error is unknown: every tree drew every row.")
+    sample_size = size if size < rows and not settings.tree_size else None
+    return Fit(nodes.frame(), Combine.MEAN, (0.0,) * (classes or 1), sample_size=sample_size, notes=notes, statistics=figures)
+
+
+class _Bootstrap:
+    def __init__(self, data: Binned, settings: Settings, statistics: Statistics, rate: float) -> None:
+        self.data, self.settings, self.rate = data, settings, rate
+        most = math.ceil(rate + 7 * math.sqrt(rate) + 5)
+        self.limits = list(accumulate(math.exp(k * math.log(rate) - rate - math.lgamma(k + 1)) for k in range(most)))
+        self.statistics = statistics.times("times")
+        totals = arena.measure(data, [statistics])[0] or [data.source.count]
+        lanes = [Lane(most * total, is_whole=sql == "1") for sql, total in zip(statistics.values or ["1"], totals, strict=True)]
+        self.packing = Packing([Lane(data.source.count, is_whole=True), *lanes], data.source.count)
+
+    def pairs(self, numbers: range) -> str:
+        """A FROM item: each row with each tree as `root`, and how many `times` that tree draws it."""
+        data, dialect = self.data, self.data.dialect
+        trees = (
+            f"SELECT i - {numbers.start} AS root, {salt(dialect, self.settings.seed, 'bootstrap', 'i')} AS salt "
+            f"FROM range({numbers.start}, {numbers.stop}) AS trees (i)"
+        )
+        draws = f"SELECT t.rowid AS rid, *, {dialect.uniform('key', 'salt')} AS draw FROM {data.table} t, ({trees})"
+        cases = " ".join(f"WHEN draw < {dialect.number(limit)} THEN {k}" for k, limit in enumerate(self.limits))
+        times = f"CASE {cases} ELSE {len(self.limits)} END"
+        if self.rate * data.source.count < _FEW_DRAWS:
+            times = f"greatest({times}, (draw = max(draw) OVER (PARTITION BY root))::INTEGER)"
+        return f"(SELECT *, {times} AS times FROM ({draws}))"
+
+    def arena(self, numbers: range) -> Arena:
+        items = arena.row_items(self.data, self.settings, self.packing, self.statistics, "times")
+        query = arena.select(self.data, "root", items, f"{self.pairs(numbers)} WHERE times > 0")
+        rows = round(len(numbers) * self.data.source.count * -math.expm1(-self.rate))
+        seed = self.settings.seed if self.settings.mtry_seed is None else self.settings.mtry_seed
+        return Arena(self.data.engine.scratch("arena", query), rows, self.packing, seeded(seed, np.array(numbers)))

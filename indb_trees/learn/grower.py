@@ -1,0 +1,174 @@
+"""The one grower: a batch of trees, level by level, with one histogram statement for each level."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from indb_trees.learn.arena import Arena, has_many_levels, needs_squares
+from indb_trees.learn.binned import Binned
+from indb_trees.learn.criteria import Criterion, Floats
+from indb_trees.learn.draws import Candidates, Hashes, mixed
+from indb_trees.learn.histogram import Histogram, by_class
+from indb_trees.learn.lanes import Integers, Packing
+from indb_trees.learn.settings import Settings
+from indb_trees.learn.splits import Flags, Level, Splits, SplitSearch
+from indb_trees.learn.trees import Trees, route
+
+# The search works on this many numbers at a time, so that they stay in the processor's cache.
+_PIECE_SIZE = 150_000
+
+
+@dataclass
+class _Frontier:
+    """A level's nodes in the order: counted by the database, derived by subtraction, and closed."""
+
+    start: int
+    nodes: Trees
+    totals: Integers
+    seeds: Hashes
+    is_open: Flags
+    counted: int
+    derived: int = 0
+    # The derived nodes' places, for each node of the level above and for each counted node; otherwise -1.
+    heirs: Integers = field(default_factory=lambda: np.empty(0, np.int64))
+    siblings: Integers = field(default_factory=lambda: np.empty(0, np.int64))
+
+
+class Grower:
+    def __init__(self, data: Binned, arena: Arena, criterion: Criterion, candidates: Candidates, settings: Settings) -> None:
+        self.data, self.arena, self.criterion = data, arena, criterion
+        self.candidates, self.settings, self.engine = candidates, settings, data.engine
+        self.scales = _per_class(arena.packing.scales, criterion)
+        errors = _per_class(np.array([not lane.is_whole for lane in arena.packing.lanes]), criterion) / self.scales
+        self.search = SplitSearch(data, criterion, self.scales, errors, settings.min_leaf_size)
+        self.levels: list[_Frontier] = []
+
+    def grow(self, to_leaves: bool, on_level: Callable[[int], None] | None = None) -> Trees:
+        """If `to_leaves`, each row of the arena ends at its leaf."""
+        count = len(self.arena.seeds)
+        totals = node_totals(self.data, self.arena.table, self.arena.packing, self.criterion, count)
+        roots = Trees.leaves(0, np.arange(count), np.full(count, -1), 0, totals / self.scales[:, None])
+        level = _Frontier(0, roots, totals, self.arena.seeds, self._may_split(roots), count)
+        self.levels, histogram = [level], None
+        while level.is_open.any():
+            candidates = self.candidates.at(level.seeds[: level.counted + level.derived])
+            histogram = self._count(level, candidates, histogram)
+            if not (splits := self._find_splits(level, candidates, histogram)):
+                break
+            parents, level = level, self._branch(level, splits)
+            self.levels.append(level)
+            if to_leaves or level.is_open.any():
+                self.engine.run(route(self.data, self.arena.table, parents.nodes, parents.start))
+            if on_level:
+                on_level(len(self.levels) - 1)
+        return Trees.joined([level.nodes for level in self.levels])
+
+    def replay(self, table: str) -> None:
+        """Send the rows of another table, each at its root, to their leaves."""
+        for level in self.levels[:-1]:
+            self.engine.run(route(self.data, table, level.nodes, level.start))
+
+    def _may_split(self, nodes: Trees) -> Flags:
+        least = max(self.settings.min_node_size, 2 * self.settings.min_leaf_size)
+        return (nodes.depth < self.settings.max_depth) & (nodes.stats[0] >= least) & self.criterion.is_mixed(nodes.stats)
+
+    def _rows(self, level: _Frontier, count: int) -> str:
+        where = f" WHERE node BETWEEN {level.start} AND {level.start + count - 1}"
+        return f"SELECT *, node - {level.start} AS place FROM {self.arena.table}{where}"
+
+    def _count(self, level: _Frontier, candidates: Candidates, above: Histogram | None) -> Histogram:
+        classes, words = self.criterion.classes, self.arena.packing.columns
+        query = self.data.histogram(self._rows(level, level.counted), self.arena.rows, candidates, classes, words)
+        counted = Histogram.fetch(self.engine, query, candidates.slots * self.data.stride * (classes or 1))
+        if above is None or not level.derived:
+            return counted
+        return counted.followed_by(above.moved(level.heirs).minus(counted.moved(level.siblings)))
+
+    def _find_splits(self, frontier: _Frontier, candidates: Candidates, histogram: Histogram) -> Splits | None:
+        is_open, noise = frontier.is_open, None
+        if needs_squares(self.data, self.settings):
+            noise, variance = self._squares(frontier)
+            is_open = is_open & (variance >= self.settings.variance)
+        level = Level(frontier.totals, is_open, candidates, noise if has_many_levels(self.data) else None)
+        found = [
+            self.search.best(level, *by_class(piece.cells, self.arena.packing.unpack(piece.sums), self.criterion.classes))
+            for piece in histogram.pieces(_PIECE_SIZE // len(self.scales))
+        ]
+        if not any(len(part.place) for part in found):
+            return None
+        return Splits(*(np.concatenate([vars(part)[name] for part in found], axis=-1) for name in vars(found[0])))
+
+    def _squares(self, level: _Frontier) -> tuple[Floats, Floats]:
+        count = level.counted + level.derived
+        totals = level.nodes.stats[:, :count]
+
+        def per_node(values: Floats) -> str:
+            index = "place" if values.ndim == 1 else f"y::INTEGER * {count} + place"
+            return self.data.dialect.lookup(np.nan_to_num(values).ravel().tolist(), "DOUBLE", index)
+
+        noise, variance = np.zeros((2, len(level.is_open)))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            limited = self.criterion.variance_sql(totals, per_node) if self.settings.variance else "0"
+            places, squares, variances = self.engine.arrays(
+                f"SELECT place, sum({self.criterion.squared_deviation(totals, per_node)} / copies), {limited} "
+                f"FROM ({self._rows(level, count)}) GROUP BY place"
+            )
+            noise[places], variance[places] = squares / self.criterion.mass(totals)[places], variances
+        return noise, variance
+
+    def _branch(self, level: _Frontier, splits: Splits) -> _Frontier:
+        """Record the splits, and number their children."""
+        above, count, start = level.nodes, len(splits.place), level.start + len(level.is_open)
+        parents = np.tile(splits.place, 2)
+        totals = np.hstack([splits.first, level.totals[:, splits.place] - splits.first])
+        depth = int(above.depth[0]) + 1
+        is_open = self._may_split(Trees.leaves(0, parents, parents, depth, totals / self.scales[:, None]))
+
+        second_is_smaller = totals[0, count:] < totals[0, :count]
+        smaller = np.arange(count) + count * second_is_smaller
+        larger = np.arange(count) + count * ~second_is_smaller
+        if self.candidates.is_per_node:
+            # A parent's histogram covers other inputs than its children need.
+            counted, derived = np.flatnonzero(is_open), larger[:0]
+        else:
+            counted, derived = smaller[is_open[smaller] | is_open[larger]], larger[is_open[larger]]
+        is_closed = np.ones(2 * count, dtype=bool)
+        is_closed[counted] = is_closed[derived] = False
+        order = np.concatenate([counted, derived, np.flatnonzero(is_closed)])
+        places = np.argsort(order)
+
+        for name in ("input", "gain", "cut", "members", "missing_first"):
+            getattr(above, name)[splits.place] = getattr(splits, name)
+        above.children[:, splits.place] = start + places.reshape(2, count)
+        heirs = np.full(len(level.is_open), -1)
+        heirs[parents[derived]] = places[derived]
+        parents, totals = parents[order], totals[:, order]
+        nodes = Trees.leaves(start, above.tree[parents], level.start + parents, depth, totals / self.scales[:, None])
+        seeds = mixed(level.seeds[parents], order // count)
+        return _Frontier(
+            start, nodes, totals, seeds, is_open[order], len(counted), len(derived), heirs, heirs[parents[: len(counted)]]
+        )
+
+
+def node_totals(data: Binned, rows: str, packing: Packing, criterion: Criterion, count: int) -> Integers:
+    """The statistics of nodes 0 to `count` - 1, over a FROM item that has `node` and the packed words."""
+    cell = f"node::BIGINT * {criterion.classes} + y" if criterion.classes else "node::BIGINT"
+    sums = ", ".join(f"sum({word})::BIGINT AS {word}" for word in packing.columns)
+    keys = "node, y" if criterion.classes else "node"
+    found = Histogram.fetch(data.engine, f"SELECT {cell} AS cell, {sums} FROM {rows} GROUP BY {keys}", 1)
+    totals = np.zeros((len(_per_class(packing.scales, criterion)), count), dtype=np.int64)
+    if len(found.cells):
+        nodes, stats = by_class(found.cells, packing.unpack(found.sums), criterion.classes)
+        totals[:, nodes] = stats
+    return totals
+
+
+def leaf_stats(data: Binned, rows: str, packing: Packing, criterion: Criterion, count: int) -> Floats:
+    return node_totals(data, rows, packing, criterion, count) / _per_class(packing.scales, criterion)[:, None]
+
+
+def _per_class(lanes: Floats, criterion: Criterion) -> Floats:
+    return np.append(lanes[0], np.full(criterion.classes, lanes[-1])) if criterion.classes else lanes

@@ -1,0 +1,54 @@
+"""A forest's error on the rows that each tree did not draw."""
+
+from __future__ import annotations
+
+from indb_trees.learn.binned import Binned
+from indb_trees.learn.criteria import Floats
+from indb_trees.learn.grower import Grower
+
+
+class OutOfBag:
+    def __init__(self, data: Binned) -> None:
+        self.data = data
+        self.outputs = [f"v{k}" for k in range(len(data.source.labels) or 1)]
+        self.votes: str | None = None
+
+    def add(self, pairs: str, grower: Grower, means: Floats) -> None:
+        """Add the votes of a batch of trees, on the `pairs` of a row `rid` and a tree `root`."""
+        data, engine = self.data, self.data.engine
+        rows = engine.scratch("left_out", f"SELECT rid, {', '.join(data.columns)}, root::INTEGER AS node FROM {pairs}")
+        grower.replay(rows)
+        values = ", ".join(
+            f"{data.dialect.lookup(own.tolist(), 'DOUBLE', 'node')} AS {name}"
+            for name, own in zip(self.outputs, means, strict=True)
+        )
+        earlier = [self.votes] if self.votes else []
+        votes = " UNION ALL FROM ".join([f"SELECT rid, 1 AS trees, {values} FROM {rows}", *earlier])
+        sums = ", ".join(f"sum({name})::DOUBLE AS {name}" for name in ["trees", *self.outputs])
+        self.votes = engine.scratch("votes", f"SELECT rid, {sums} FROM ({votes}) GROUP BY rid")
+        engine.drop(rows, *earlier)
+
+    def figures(self) -> dict[str, float]:
+        data, weight = self.data, self.data.weight
+        rows = f"{self.votes} JOIN {data.table} t ON t.rowid = rid"
+        if data.source.labels:
+            shares = f"[{', '.join(f'round({name} / trees, 12)' for name in self.outputs)}]"
+            wrong = f"(list_position({shares}, list_max({shares})) <> y + 1)::INTEGER"
+            (rate,) = data.engine.row(f"SELECT sum({weight} * {wrong}) / sum({weight}) FROM {rows}")
+            return {} if rate is None else {"Out-of-bag error rate": _rounded(rate)}
+        centered = f"(y - {data.dialect.number(data.mean_response)})"
+        error, variance = data.engine.row(
+            f"SELECT sum({weight} * pow({centered} - v0 / trees, 2)) / sum({weight}), "
+            f"sum({weight} * pow({centered}, 2)) / sum({weight}) FROM {rows}"
+        )
+        if error is None:
+            return {}
+        return {
+            "Out-of-bag mean squared residual": _rounded(error),
+            "Out-of-bag percent of variance explained": _rounded(100 * (1 - error / variance) if variance else 0),
+        }
+
+
+def _rounded(value: float) -> float:
+    """Without the digits that depend on the order of a sum."""
+    return float(f"{value:.8g}")

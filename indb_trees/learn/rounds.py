@@ -1,0 +1,83 @@
+"""Growing the trees of one boosting round, on all rows or on a fresh sample."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from indb_trees.learn import arena
+from indb_trees.learn.arena import Statistics
+from indb_trees.learn.binned import Binned
+from indb_trees.learn.criteria import Criterion
+from indb_trees.learn.draws import Candidates, Hashes, mixed, seeded
+from indb_trees.learn.grower import Grower, leaf_stats
+from indb_trees.learn.settings import Settings
+from indb_trees.learn.trees import Trees, descend
+
+_SAMPLE_ROWS = 100_000
+_SAMPLE_ROWS_PER_LEAF = 400
+_BATCH_ROWS = 400_000
+_MAX_BATCH_TREES = 64
+# A tree that grew on a copy of the rows is applied as one expression, which must be shallow.
+_MAX_COPIED_DEPTH = 30
+
+
+@dataclass(frozen=True)
+class Batch:
+    # The positions of its trees in the round.
+    positions: range
+    trees: Trees
+    # For each tree, SQL for the leaf of a row of the binned table.
+    leaves: list[str]
+
+
+class Rounds:
+    def __init__(self, data: Binned, settings: Settings, criterion: Criterion) -> None:
+        self.data, self.settings, self.criterion = data, settings, criterion
+        is_shallow = settings.max_depth <= _MAX_COPIED_DEPTH
+        size = max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_LEAF << min(settings.max_depth, _MAX_COPIED_DEPTH))
+        self.sample_size = size if settings.row_sampling == "auto" and data.source.count > 2 * size else None
+        self.batch_size = int(np.clip(_BATCH_ROWS // (self.sample_size or data.source.count), 1, _MAX_BATCH_TREES if is_shallow else 1))
+
+    def grow(self, round: int, wanted: Sequence[Statistics], candidates: Candidates) -> Iterator[Batch]:
+        totals = arena.measure(self.data, wanted)
+        seeds = mixed(seeded(self.settings.seed, np.array([round])), np.arange(len(wanted)))
+        for start in range(0, len(wanted), self.batch_size):
+            own = slice(start, start + self.batch_size)
+            yield Batch(range(len(wanted))[own], *self._batch(wanted[own], totals[own], seeds[own], candidates))
+
+    def _batch(
+        self, wanted: Sequence[Statistics], totals: list[list[float]], seeds: Hashes, candidates: Candidates
+    ) -> tuple[Trees, list[str]]:
+        data, settings = self.data, self.settings
+        if self.sample_size:
+            rows = arena.sampled(data, settings, wanted, totals, seeds, self.sample_size)
+        elif len(wanted) > 1:
+            rows = arena.stacked(data, settings, wanted, totals, seeds)
+        else:
+            rows = arena.in_place(data, settings, wanted[0], totals[0], seeds)
+        is_in_place = rows.table == data.table
+        trees = Grower(data, rows, self.criterion, candidates, settings).grow(to_leaves=is_in_place)
+        if is_in_place:
+            return trees, ["node"]
+        data.engine.drop(rows.table)
+        leaves = [descend(data, trees, root) for root in range(len(wanted))]
+        if not self.sample_size:
+            return trees, leaves
+        stored = {f"leaf{root}": sql for root, sql in enumerate(leaves)}
+        data.assign("INTEGER", stored)
+        self._recount(trees, wanted, totals, list(stored))
+        return trees, list(stored)
+
+    def _recount(self, trees: Trees, wanted: Sequence[Statistics], totals: list[list[float]], leaves: list[str]) -> None:
+        """The sample chose the splits; every row sets the leaves' values."""
+        data = self.data
+        count, rows = ("stands_for", 2**40) if data.source.is_sample else ("1", data.source.count)
+        packing = arena.exact_packing(data, wanted[0], totals, rows)
+        parts = []
+        for tree, leaf in zip(wanted, leaves, strict=True):
+            words = zip(packing.pack(data.dialect, [count, *tree.values]), packing.columns, strict=True)
+            parts.append(f"SELECT y, {leaf} AS node, {', '.join(f'{sql} AS {name}' for sql, name in words)} FROM {data.table}")
+        trees.with_leaf_stats(leaf_stats(data, f"({' UNION ALL '.join(parts)})", packing, self.criterion, len(trees.tree)))

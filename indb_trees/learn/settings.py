@@ -1,0 +1,60 @@
+"""What a trainer is told, and what it gives back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from indb_trees.model.model import Combine, Distribution
+
+
+class Progress:
+    """Hears how far training has come. This one tells nobody."""
+
+    is_watched = False
+
+    def show(self, unit: str, done: int, total: int, remark: str = "") -> None:
+        return
+
+
+@dataclass(frozen=True)
+class Settings:
+    max_depth: int
+    min_node_size: int = 1
+    min_leaf_size: int = 1
+    variance: float = 0
+    seed: int = 1
+    row_sampling: str = "none"
+    num_bins: int = 255
+    num_splits: int | None = None
+    split_measure: str = "gini"
+    response_prob_dist_type: str = "laplace"
+    iter_num: int = 1
+    num_trees: int = 1
+    tree_size: int | None = None
+    mtry: int | None = None
+    mtry_seed: int | None = None
+    out_of_bag: bool = False
+    loss_function: str | None = None
+    shrinkage_factor: float = 1
+    regularization_lambda: float = 0
+    column_sub_sampling: float = 1
+    base_score: float | None = None
+    output_accuracy: bool = False
+
+
+@dataclass(frozen=True)
+class Fit:
+    nodes: pd.DataFrame
+    combine: Combine
+    base_score: tuple[float, ...]
+    trees_per_round: int = 1
+    distribution: Distribution = Distribution.FREQUENCY
+    # About how many rows each tree's splits were found on; None if on all of them.
+    sample_size: int | None = None
+    notes: list[str] = field(default_factory=list)
+    statistics: dict[str, Any] = field(default_factory=dict)
+    # For a single tree: a query with each training row's ids, `response` and `node_id`.
+    assignments: str | None = None

@@ -1,0 +1,173 @@
+"""The training rows, checked and under generated names, so that no user's name can collide with ours."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from indb_trees.engines.dialect import Column, Dialect, Family
+from indb_trees.engines.engine import Engine
+from indb_trees.errors import Error
+from indb_trees.model.inputs import Input, Kind, read, unreadable
+
+MAX_CLASSES = 1000
+MAX_UNREQUESTED_CLASSES = 20
+MAX_MAGNITUDE = 1e100
+# With fewer distinct keys per row than this, copies would be drawn together, so they are numbered.
+_LEAST_DISTINCT_SHARE = 0.7
+
+
+@dataclass(frozen=True)
+class Target:
+    response: Column
+    weight: Column | None
+    # None leaves it to the data: a few distinct numbers are classes.
+    classify: bool | None
+
+
+@dataclass(frozen=True)
+class Source:
+    """`rows` is a FROM item with `key`, `y`, `w`, the ids `k0`, ... and the raw `response`.
+
+    Input number j is its column `x{j}`, unless there are `cells`: (`rid`, `input`, `number`, `text`), joined on `rid`.
+    """
+
+    rows: str
+    inputs: tuple[Input, ...]
+    ids: int
+    labels: tuple[str, ...]
+    count: int
+    dropped: int
+    total_weight: float
+    is_weighted: bool
+    # Whole weights stand for copies of a row; others say how much one row matters.
+    has_whole_weights: bool
+    cells: str | None = None
+    absent: str | None = None
+    is_sample: bool = False
+
+    def numbered(self, categorical: bool) -> list[int]:
+        return [j for j, item in enumerate(self.inputs) if item.kind.is_categorical == categorical]
+
+
+def read_dense(
+    engine: Engine,
+    relation: str,
+    target: Target,
+    inputs: Sequence[tuple[Column, Kind]],
+    ids: Sequence[Column],
+) -> Source:
+    dialect = engine.dialect
+    # In name order, so that ties do not depend on the order of columns or arguments.
+    inputs = sorted(inputs, key=lambda pair: pair[0].name.rstrip(" "))
+    values = [read(dialect, dialect.name(column.name), column, kind) for column, kind in inputs]
+    keys = [dialect.name(column.name) for column in ids]
+    if not keys:
+        in_order = engine.keeps_order(relation)
+        keys = ["row_number() OVER ()"] if in_order else [*values, dialect.name(target.response.name)]
+    problems = [
+        (
+            unreadable(dialect, dialect.name(column.name), column, kind),
+            text_in_numbers(dialect, dialect.text(column.name), dialect.name(column.name), "under CategoricalInputs"),
+        )
+        for column, kind in inputs
+    ]
+    cases = " ".join(f"WHEN {condition} THEN {message}" for condition, message in problems if condition)
+    items = [
+        f"{dialect.hash(*keys)} AS key",
+        *(f"{dialect.name(column.name)} AS k{index}" for index, column in enumerate(ids)),
+        *target_items(dialect, target),
+        *(f"{value} AS x{j}" for j, value in enumerate(values)),
+        f"{f'CASE {cases} END' if cases else 'CAST(NULL AS VARCHAR)'} AS problem",
+    ]
+    query = f"SELECT {', '.join(items)} FROM {relation}"
+    rows = f"({query})" if engine.is_plain_scan(relation) else engine.scratch("snapshot", query)
+    source = with_response(engine, rows, target, tuple(Input(c.name.rstrip(" "), kind) for c, kind in inputs), len(ids))
+    return source if keys == ["row_number() OVER ()"] else _with_distinct_keys(engine, source)
+
+
+def target_items(dialect: Dialect, target: Target) -> list[str]:
+    weight = read(dialect, dialect.name(target.weight.name), target.weight, Kind.NUMBER) if target.weight else "1"
+    return [f"{dialect.name(target.response.name)} AS response", f"{weight} AS w"]
+
+
+def text_in_numbers(dialect: Dialect, name: str, value: str, remedy: str) -> str:
+    advice = dialect.text(f"', which is not a number. Correct the value, or list the input {remedy}.")
+    return f"concat('The numeric input ', {name}, ' holds ''', {value}, {advice})"
+
+
+def with_response(engine: Engine, rows: str, target: Target, inputs: tuple[Input, ...], ids: int) -> Source:
+    """Check the response and the weights of `rows`, and keep the rows that have both."""
+    dialect, column = engine.dialect, target.response
+    label = read(dialect, "response", column, Kind.of(column, categorical=True))
+    number = read(dialect, "response", column, Kind.NUMBER)
+    present = f"{number if target.classify is False or column.family is Family.NUMBER else label} IS NOT NULL"
+    usable = f"{present} AND w > 0"
+    wrong = unreadable(dialect, "response", column, Kind.NUMBER) if target.classify is False else None
+    every, count, total, whole, problem, bad_weight, text, largest = engine.row(
+        f"SELECT count(*), count(*) FILTER ({usable}), sum(w) FILTER ({usable}), bool_and(w = floor(w)), min(problem), "
+        f"min(coalesce(w::VARCHAR, 'NULL or no number')) FILTER ({present} AND (w BETWEEN 0 AND {MAX_MAGNITUDE}) "
+        f"IS NOT TRUE), min(response::VARCHAR) FILTER ({wrong or 'FALSE'}), "
+        f"max(abs({number if target.classify is not True else 0})) FILTER ({usable}) FROM {rows}"
+    )
+    if problem:
+        raise Error(problem)
+    if bad_weight and target.weight:
+        raise Error(f"Weights must be numbers from 0 to {MAX_MAGNITUDE}, but {target.weight.name} holds {bad_weight}.")
+    if text is not None:
+        raise Error(f"Regression needs a numeric response, but {column.name} holds '{text}'.")
+    if not count:
+        cause = f"none of its {every} rows has a response in {column.name}{' and a positive weight' * bool(target.weight)}"
+        raise Error(f"There are no usable rows to train on: {cause if every else 'the input is empty'}.")
+
+    kept = f"{rows} WHERE {usable}" if count < every else rows
+    labels = _labels(engine, kept, target, label)
+    if not labels and largest > MAX_MAGNITUDE:
+        raise Error(f"The response {column.name} holds {largest}; regression takes values up to {MAX_MAGNITUDE}.")
+    y = _class_number(dialect, column, label, labels) if labels else number
+    return Source(
+        rows=f"(SELECT *, {y} AS y FROM {kept})",
+        inputs=inputs,
+        ids=ids,
+        labels=labels,
+        count=count,
+        dropped=every - count,
+        total_weight=float(total),
+        is_weighted=target.weight is not None,
+        has_whole_weights=whole,
+    )
+
+
+def _labels(engine: Engine, rows: str, target: Target, label: str) -> tuple[str, ...]:
+    if target.classify is False:
+        return ()
+    limit = MAX_CLASSES if target.classify else MAX_UNREQUESTED_CLASSES
+    distinct = f"SELECT DISTINCT {label} FROM (SELECT DISTINCT response FROM {rows})"
+    if target.classify is None and engine.row(f"SELECT approx_count_distinct(response) FROM {rows}")[0] > 10 * limit:
+        return ()
+    labels = [text for (text,) in engine.rows(f"{distinct} LIMIT {limit + 1}")]
+    if len(labels) <= limit:
+        return tuple(sorted(labels, key=Decimal if target.response.family is Family.NUMBER else str))
+    if target.classify:
+        raise Error(
+            f"The response {target.response.name} has more than {MAX_CLASSES} classes, which is the limit. "
+            "For a quantity, use ModelType('regression')."
+        )
+    return ()
+
+
+def _class_number(dialect: Dialect, column: Column, label: str, labels: tuple[str, ...]) -> str:
+    if column.family in (Family.NUMBER, Family.BOOLEAN) and len(labels) <= MAX_UNREQUESTED_CLASSES:
+        # Far quicker than writing each row's number as text.
+        cases = (f"WHEN CAST({dialect.text(text)} AS {column.type}) THEN {k}" for k, text in enumerate(labels))
+        return f"CASE response {' '.join(cases)} END"
+    return dialect.level_number(label, labels)
+
+
+def _with_distinct_keys(engine: Engine, source: Source) -> Source:
+    if engine.row(f"SELECT approx_count_distinct(key) FROM {source.rows}")[0] >= _LEAST_DISTINCT_SHARE * source.count:
+        return source
+    content = engine.dialect.hash("key", "y", "w", *(f"x{j}" for j in range(len(source.inputs))))
+    key = engine.dialect.hash(content, f"row_number() OVER (PARTITION BY {content})")
+    return replace(source, rows=f"(SELECT * REPLACE ({key} AS key) FROM {source.rows})")

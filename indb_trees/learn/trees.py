@@ -1,0 +1,112 @@
+"""A batch of grown trees, and the SQL that sends binned rows through them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+from numpy.typing import NDArray
+
+from indb_trees.learn.binned import Binned
+from indb_trees.learn.criteria import Floats
+from indb_trees.learn.lanes import Integers
+
+_ABOVE_EVERY_BIN = 0xFFFF
+_WORD_SHIFT = 5
+
+
+@dataclass
+class Trees:
+    """One entry for each node. A node's number is its position: roots first, then level after level."""
+
+    tree: Integers
+    parent: Integers
+    depth: Integers
+    stats: Floats
+    # The rest describes a node's split. A leaf has input -1, and is its own child.
+    input: Integers
+    gain: Floats
+    cut: Integers
+    members: NDArray[np.object_]
+    missing_first: NDArray[np.bool_]
+    children: Integers
+
+    @classmethod
+    def leaves(cls, start: int, tree: Integers, parent: Integers, depth: int, stats: Floats) -> Trees:
+        count = len(tree)
+        return cls(
+            tree,
+            parent,
+            np.full(count, depth),
+            stats,
+            input=np.full(count, -1),
+            gain=np.full(count, np.nan),
+            cut=np.zeros(count, dtype=np.int64),
+            members=np.full(count, None, dtype=object),
+            missing_first=np.ones(count, dtype=bool),
+            children=np.tile(start + np.arange(count), (2, 1)),
+        )
+
+    @classmethod
+    def joined(cls, parts: list[Trees]) -> Trees:
+        return cls(*(np.concatenate([getattr(part, f.name) for part in parts], axis=-1) for f in fields(cls)))
+
+    def with_leaf_stats(self, stats: Floats) -> None:
+        """Replace the leaves' statistics, and add them up to the roots."""
+        self.stats = stats
+        for depth in reversed(range(int(self.depth.max()))):
+            own = np.flatnonzero((self.depth == depth) & (self.input >= 0))
+            stats[:, own] = stats[:, self.children[0, own]] + stats[:, self.children[1, own]]
+
+
+def route(data: Binned, table: str, level: Trees, start: int) -> str:
+    """The statement that moves rows from the nodes of one level, numbered from `start`, to their children."""
+    split = np.flatnonzero(level.input >= 0)
+    own = slice(split[0], split[-1] + 1)
+    low, high = start + own.start, start + own.stop - 1
+    place = f"(node - {low})"
+
+    def each(values: Integers) -> str:
+        return str(values[0]) if (values == values[0]).all() else data.dialect.lookup(values.tolist(), "INTEGER", place)
+
+    inputs = np.where(level.input[own] >= 0, level.input[own], level.input[split[0]])
+    found = f"{data.bin_per_node(inputs, place)}::INTEGER"
+    listed = np.flatnonzero((level.input[own] >= 0) & data.is_categorical[inputs])
+    # Taking 1 from the bins wraps the missing bin around to the top.
+    shift = (~level.missing_first[own]).astype(np.int64)
+    cut = level.cut[own] - shift
+    cut[listed] = _ABOVE_EVERY_BIN
+    side = f"((({found} - {each(shift)}) & {_ABOVE_EVERY_BIN}) > {each(cut)})::INTEGER"
+    if len(listed):
+        # One bit for each bin of each categorical split, after a run of zeros for all other nodes.
+        widths = (np.append(data.stride, data.bins[inputs[listed]]) >> _WORD_SHIFT) + 1
+        ends, offsets = np.cumsum(widths), np.zeros(len(inputs), dtype=np.int64)
+        offsets[listed] = ends[:-1]
+        bits = np.arange(ends[-1] << _WORD_SHIFT) >= ends[0] << _WORD_SHIFT
+        for i in listed:
+            bits[(offsets[i] << _WORD_SHIFT) + level.members[own.start + i]] = False
+        bits[offsets[listed] << _WORD_SHIFT] = shift[listed]
+        words = np.packbits(bits, bitorder="little").view("<u4").tolist()
+        word = data.dialect.lookup(words, "BIGINT", f"{each(offsets)} + ({found} >> {_WORD_SHIFT})")
+        side += f" + (({word} >> ({found} & {(1 << _WORD_SHIFT) - 1})) & 1)"
+    child = data.dialect.lookup(level.children[:, own].T.ravel().tolist(), "INTEGER", f"2 * {place} + {side}")
+    return f"UPDATE {table} SET node = {child} WHERE node BETWEEN {low} AND {high}"
+
+
+def descend(data: Binned, trees: Trees, root: int) -> str:
+    """One expression for the leaf that a row reaches in a shallow tree."""
+    if trees.input[root] < 0:
+        return str(root)
+    found, members = data.bin(int(trees.input[root])), trees.members[root]
+    if members is not None:
+        listed = [0] * int(trees.missing_first[root]) + members.tolist()
+        is_listed = np.zeros(data.bins[trees.input[root]], dtype=np.int8)
+        is_listed[listed] = 1
+        few = f"{found} IN ({', '.join(map(str, listed))})"
+        test = few if len(listed) < 5 else f"{data.dialect.lookup(is_listed.tolist(), 'TINYINT', f'{found}::INTEGER')} = 1"
+    elif trees.missing_first[root]:
+        test = f"{found} <= {trees.cut[root]}"
+    else:
+        test = f"{found} BETWEEN 1 AND {trees.cut[root]}"
+    first, second = (descend(data, trees, int(child)) for child in trees.children[:, root])
+    return f"CASE WHEN {test} THEN {first} ELSE {second} END"
