@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
+from weakref import WeakMethod
 
 import duckdb
 from numpy.typing import NDArray
@@ -36,7 +38,7 @@ _TRAINING_SETTINGS = {"perfect_ht_threshold": "16", "preserve_insertion_order": 
 
 
 @cache
-def _wrapper_of(original: type[duckdb.Error]) -> type[Error]:
+def _wrapper_of(original: type) -> type[Error]:
     return type(original.__name__, (Error, original), {"__module__": Error.__module__})
 
 
@@ -48,7 +50,8 @@ def wrapped_errors() -> Iterator[None]:
     except Error:
         raise
     except duckdb.Error as error:
-        raise _wrapper_of(type(error))(str(error)) from None
+        original: type = type(error)
+        raise _wrapper_of(original)(str(error)) from None
     except RuntimeError as error:
         if isinstance(error.__cause__, KeyboardInterrupt):
             raise error.__cause__ from None
@@ -61,11 +64,40 @@ class DuckDBEngine(Engine):
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         super().__init__()
         self.connection = connection
+        # The Python variables in which DuckDB may find a DataFrame that a query names.
+        self.variables: dict[str, Any] = {}
+        self._reader: WeakMethod[Callable[[], None]] | None = None
+
+    def hand_over(self, keep_rest: Callable[[], None] | None) -> None:
+        """A connection streams one result at a time, so its last reader must first take what is left."""
+        if self._reader and (earlier := self._reader()) and earlier != keep_rest:
+            earlier()
+        self._reader = WeakMethod(keep_rest) if keep_rest else None
 
     def send(self, sql: str, parameters: Sequence[object] | Mapping[str, object] | None = None) -> None:
         log.debug("%s", sql)
         with wrapped_errors():
-            self.connection.execute(sql, self.bound(sql) if parameters is None else parameters)
+            self._among_variables(self.connection.execute, sql, self.bound(sql) if parameters is None else parameters)
+
+    def finish(self) -> None:
+        """Run a streamed statement to its end, so that its errors show."""
+        with wrapped_errors():
+            while self.connection.description and self.connection.fetchmany(10_000):
+                pass
+
+    def materialized(self, sql: str) -> duckdb.DuckDBPyRelation | None:
+        """Run `sql`, and keep its result apart from the tables it read."""
+        log.debug("%s", sql)
+        with wrapped_errors():
+            result = self._among_variables(partial(self.connection.sql, params=self.bound(sql)), sql)
+            return None if result is None else self._among_variables(result.materialize)
+
+    def rehearse(self, sql: str) -> None:
+        self.run(f"EXPLAIN {sql}" if not sql.upper().startswith("EXPLAIN") else "SELECT 1")
+
+    def _among_variables(self, method: Callable[..., Any], *arguments: object) -> Any:
+        # DuckDB looks for DataFrames in the frame that calls it, so give that frame the user's variables.
+        return FunctionType(_call.__code__, self.variables)(method, arguments)
 
     def rows(self, sql: str) -> list[Row]:
         self.send(sql)
@@ -107,7 +139,9 @@ class DuckDBEngine(Engine):
     @contextmanager
     def tuned(self) -> Iterator[None]:
         current = self.row("SELECT " + ", ".join(f"current_setting('{name}')::VARCHAR" for name in _TRAINING_SETTINGS))
-        changed = {name: old for (name, new), old in zip(_TRAINING_SETTINGS.items(), current, strict=True) if old != new}
+        changed = {
+            name: old for (name, new), old in zip(_TRAINING_SETTINGS.items(), current, strict=True) if old != new
+        }
         if self.row("SELECT current_setting('lock_configuration')")[0]:
             changed = {}
         for name in changed:
@@ -165,6 +199,10 @@ class DuckDBEngine(Engine):
         for step in steps:
             steps.extend(step["children"])
         return steps
+
+
+def _call(_indb_method: Callable[..., Any], _indb_arguments: Sequence[object]) -> Any:
+    return _indb_method(*_indb_arguments)
 
 
 def _family(type_id: str) -> Family:

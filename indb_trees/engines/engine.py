@@ -125,6 +125,10 @@ class Engine(ABC):
         """A name under which queries can read `frame`."""
 
     @abstractmethod
+    def rehearse(self, sql: str) -> None:
+        """Raise what planning `sql` would, and change nothing."""
+
+    @abstractmethod
     def in_transaction(self) -> bool: ...
 
     @abstractmethod

@@ -40,7 +40,9 @@ def adaboost(data: Binned, settings: Settings, progress: Progress) -> Fit:
             break
         weight = 1.0 if at_chance else math.log((1 - error) / max(error, _LEAST_ERROR) * (options - 1))
         if classes:
-            nodes.add(tree, criterion, np.full(len(tree.tree), 0 if at_chance else weight), majority(tree.stats), weight)
+            nodes.add(
+                tree, criterion, np.full(len(tree.tree), 0 if at_chance else weight), majority(tree.stats), weight
+            )
         else:
             add_response_trees(nodes, tree, criterion, weight)
         progress.show("round", round + 1, settings.iter_num, f"error {error:.4f}")

@@ -49,7 +49,10 @@ class Statistics:
         return [self.h, self.g] if self.g else [self.h] * (self.h != "1")
 
     def lanes(self, rows: float, totals: Sequence[float]) -> list[Lane]:
-        own = [Lane(total, sql == "1", self.is_even and sql == self.h) for sql, total in zip(self.values, totals, strict=True)]
+        own = [
+            Lane(total, sql == "1", self.is_even and sql == self.h)
+            for sql, total in zip(self.values, totals, strict=True)
+        ]
         return [Lane(rows, is_whole=True), *own]
 
     def times(self, factor: str) -> Statistics:
@@ -74,7 +77,9 @@ def has_many_levels(data: Binned) -> bool:
 def measure(data: Binned, trees: Sequence[Statistics]) -> list[list[float]]:
     """For each tree, the sum of each lane's absolute values."""
     wanted = list({sql: None for tree in trees for sql in tree.values if sql != "1"})
-    sums = data.engine.row(f"SELECT {', '.join(f'sum(abs({sql}))' for sql in wanted)} FROM {data.table}") if wanted else ()
+    sums = (
+        data.engine.row(f"SELECT {', '.join(f'sum(abs({sql}))' for sql in wanted)} FROM {data.table}") if wanted else ()
+    )
     found = {"1": data.source.count, **dict(zip(wanted, sums, strict=True))}
     return [[float(found[sql]) for sql in tree.values] for tree in trees]
 
@@ -84,7 +89,13 @@ def exact_packing(data: Binned, tree: Statistics, totals: Sequence[Sequence[floa
 
 
 def row_items(
-    data: Binned, settings: Settings, packing: Packing, tree: Statistics, factor: str = "1", count: str = "1", dither: str | None = None
+    data: Binned,
+    settings: Settings,
+    packing: Packing,
+    tree: Statistics,
+    factor: str = "1",
+    count: str = "1",
+    dither: str | None = None,
 ) -> dict[str, str]:
     """The arena's own columns, but for `node`. `tree` already includes `factor`."""
     items = dict(zip(packing.columns, packing.pack(data.dialect, [count, *tree.values], dither), strict=True))
@@ -108,10 +119,14 @@ def in_place(data: Binned, settings: Settings, tree: Statistics, totals: list[fl
     return Arena(data.table, data.source.count, packing, seeds)
 
 
-def stacked(data: Binned, settings: Settings, trees: Sequence[Statistics], totals: list[list[float]], seeds: Hashes) -> Arena:
+def stacked(
+    data: Binned, settings: Settings, trees: Sequence[Statistics], totals: list[list[float]], seeds: Hashes
+) -> Arena:
     packing = exact_packing(data, trees[0], totals, data.source.count)
     parts = (select(data, str(i), row_items(data, settings, packing, tree), data.table) for i, tree in enumerate(trees))
-    return Arena(data.engine.scratch("arena", " UNION ALL ".join(parts)), len(trees) * data.source.count, packing, seeds)
+    return Arena(
+        data.engine.scratch("arena", " UNION ALL ".join(parts)), len(trees) * data.source.count, packing, seeds
+    )
 
 
 def sampled(
@@ -128,7 +143,11 @@ def sampled(
     parts = []
     for i, (tree, own, seed) in enumerate(zip(trees, totals, seeds.tolist(), strict=True)):
         share = size * (1 - _EVEN_SHARE) / len(own)
-        terms = [f"abs({sql}) * {dialect.number(share / steady(total))}" for sql, total in zip(tree.values, own, strict=True) if total > 1e-280]
+        terms = [
+            f"abs({sql}) * {dialect.number(share / steady(total))}"
+            for sql, total in zip(tree.values, own, strict=True)
+            if total > 1e-280
+        ]
         chance = f"least(1, {' + '.join([dialect.number(size * _EVEN_SHARE / rows), *terms])})"
         draws = f"SELECT *, {chance} AS chance, {dialect.uniform('key', f'{seed}::UBIGINT')} AS draw FROM {data.table}"
         count = f"{stands_for} / chance" if counts_all else "1"

@@ -102,12 +102,16 @@ class Wide(Binned):
         searches = {j: _Search(self.dialect, s, f"x{j}") for j, s in enumerate(self.scales) if isinstance(s, Cuts)}
         # Each step of the binary searches is a level of subquery, which names its result for the next.
         for step in range(max((len(search.steps) for search in searches.values()), default=0)):
-            items = (f"{s.steps[step]} AS x{j}_{step}" for j, s in searches.items() if step < len(s.steps))
-            rows = f"(SELECT *, {', '.join(items)} FROM {rows})"
+            found_so_far = (f"{s.steps[step]} AS x{j}_{step}" for j, s in searches.items() if step < len(s.steps))
+            rows = f"(SELECT *, {', '.join(found_so_far)} FROM {rows})"
         for j, scale in enumerate(self.scales):
             if isinstance(scale, Levels):
                 found = self.dialect.level_number(f"x{j}", scale.names)
-                found = f"coalesce({found}, CASE WHEN x{j} IS NOT NULL THEN {scale.bins - 2} END)" if scale.has_rest else found
+                found = (
+                    f"coalesce({found}, CASE WHEN x{j} IS NOT NULL THEN {scale.bins - 2} END)"
+                    if scale.has_rest
+                    else found
+                )
             else:
                 found = f"x{j}_{len(searches[j].steps) - 1}"
             bins.append(f"coalesce({found} + 1, 0)::{'UTINYINT' if scale.bins <= 256 else 'USMALLINT'} AS b{j}")
@@ -129,7 +133,9 @@ class Wide(Binned):
             bins = [f"b{j}" for j in candidates.inputs]
         if count < _FEW_ROWS or len(bins) > _MAX_UNION_BRANCHES:
             slot, value = self.dialect.unpivot(bins)
-            return self._grouped(f"SELECT *, {slot} AS slot, {value} AS bin FROM ({rows})", "slot", len(bins), by_class, words)
+            return self._grouped(
+                f"SELECT *, {slot} AS slot, {value} AS bin FROM ({rows})", "slot", len(bins), by_class, words
+            )
         return " UNION ALL ".join(
             self._grouped(f"SELECT *, {value} AS bin FROM ({rows})", str(slot), len(bins), by_class, words)
             for slot, value in enumerate(bins)
@@ -181,13 +187,17 @@ class Sparse(Binned):
         return f"coalesce(bins[list_position(inputs, {input})], {self.implied_bins[input]})"
 
     def bin_per_node(self, inputs: Integers, index: str) -> str:
-        input, implied = (self.dialect.lookup(v.tolist(), "INTEGER", index) for v in (inputs, self.implied_bins[inputs]))
+        input, implied = (
+            self.dialect.lookup(v.tolist(), "INTEGER", index) for v in (inputs, self.implied_bins[inputs])
+        )
         return f"coalesce(bins[list_position(inputs, {input})], {implied})"
 
     def histogram(self, rows: str, count: int, candidates: Candidates, by_class: int, words: Sequence[str]) -> str:
         cells = f"SELECT *, unnest(inputs) AS input, unnest(bins) AS bin FROM ({rows})"
         slots = f"SELECT *, {candidates.slot_sql(self.dialect, 'input', 'place')} AS slot FROM ({cells})"
-        return self._grouped(f"FROM ({slots}) WHERE slot < {candidates.slots}", "slot", candidates.slots, by_class, words)
+        return self._grouped(
+            f"FROM ({slots}) WHERE slot < {candidates.slots}", "slot", candidates.slots, by_class, words
+        )
 
 
 class _Search:

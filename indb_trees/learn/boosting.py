@@ -31,7 +31,10 @@ def xgboost(data: Binned, settings: Settings, progress: Progress) -> Fit:
             values = settings.shrinkage_factor * criterion.step(batch.trees.stats).clip(-loss.max_step, loss.max_step)
             nodes.add(batch.trees, criterion, values, np.array(loss.outputs)[batch.positions.start + batch.trees.tree])
             # Each tree looks only at its own nodes; a zero for the others keeps the statement short.
-            steps = (data.dialect.lookup([v or 0 for v in (values * (batch.trees.tree == i)).tolist()], "DOUBLE", leaf) for i, leaf in enumerate(batch.leaves))
+            steps = (
+                data.dialect.lookup([v or 0 for v in (values * (batch.trees.tree == i)).tolist()], "DOUBLE", leaf)
+                for i, leaf in enumerate(batch.leaves)
+            )
             data.assign("DOUBLE", {f"m{k}": f"m{k} + {step}" for k, step in zip(batch.positions, steps, strict=True)})
         loss.margins_changed()
         if settings.output_accuracy:

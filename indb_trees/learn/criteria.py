@@ -56,7 +56,7 @@ class Impurity(Criterion):
     """Gini, entropy in bits, or Pearson's chi-square. Rows hold their class `y` and their weight `h`."""
 
     classes: int
-    measure: str
+    measure: str = "gini"
 
     def mass(self, stats: Floats) -> Floats:
         return np.asarray(stats[1:].sum(axis=0))
@@ -75,7 +75,7 @@ class Impurity(Criterion):
         if self.measure == "entropy":
             return (a + b) * self.impurity(left + right) - a * self.impurity(left) - b * self.impurity(right)
         if self.measure == "gini" and self.classes == 2:
-            return 2 * a * b / (a + b) * (left[1] / a - right[1] / b) ** 2
+            return np.asarray(2 * a * b / (a + b) * (left[1] / a - right[1] / b) ** 2)
         squares = (left[1:] / a - right[1:] / b) ** 2
         if self.measure == "chisquare":
             squares /= np.where(squares > 0, self.means(left + right), 1)

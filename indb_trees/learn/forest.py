@@ -51,12 +51,17 @@ def decision_forest(data: Binned, settings: Settings, progress: Progress) -> Fit
         progress.show("tree", numbers.stop, settings.num_trees)
 
     figures = out_of_bag.figures() if out_of_bag else {}
-    notes = [f"Inputs tried at each split: {tried}", f"Rows drawn for each tree: {size} (Poisson rate {size / rows:.4g})"]
+    notes = [
+        f"Inputs tried at each split: {tried}",
+        f"Rows drawn for each tree: {size} (Poisson rate {size / rows:.4g})",
+    ]
     notes += [f"{name}: {value:.6g}" for name, value in figures.items()]
     if out_of_bag and not figures:
         notes.append("Out-of-bag error is unknown: every tree drew every row.")
     sample_size = size if size < rows and not settings.tree_size else None
-    return Fit(nodes.frame(), Combine.MEAN, (0.0,) * (classes or 1), sample_size=sample_size, notes=notes, statistics=figures)
+    return Fit(
+        nodes.frame(), Combine.MEAN, (0.0,) * (classes or 1), sample_size=sample_size, notes=notes, statistics=figures
+    )
 
 
 class _Bootstrap:
@@ -66,7 +71,10 @@ class _Bootstrap:
         self.limits = list(accumulate(math.exp(k * math.log(rate) - rate - math.lgamma(k + 1)) for k in range(most)))
         self.statistics = statistics.times("times")
         totals = arena.measure(data, [statistics])[0] or [data.source.count]
-        lanes = [Lane(most * total, is_whole=sql == "1") for sql, total in zip(statistics.values or ["1"], totals, strict=True)]
+        lanes = [
+            Lane(most * total, is_whole=sql == "1")
+            for sql, total in zip(statistics.values or ["1"], totals, strict=True)
+        ]
         self.packing = Packing([Lane(data.source.count, is_whole=True), *lanes], data.source.count)
 
     def pairs(self, numbers: range) -> str:

@@ -38,7 +38,9 @@ class _Frontier:
 
 
 class Grower:
-    def __init__(self, data: Binned, arena: Arena, criterion: Criterion, candidates: Candidates, settings: Settings) -> None:
+    def __init__(
+        self, data: Binned, arena: Arena, criterion: Criterion, candidates: Candidates, settings: Settings
+    ) -> None:
         self.data, self.arena, self.criterion = data, arena, criterion
         self.candidates, self.settings, self.engine = candidates, settings, data.engine
         self.scales = _per_class(arena.packing.scales, criterion)
@@ -73,7 +75,8 @@ class Grower:
 
     def _may_split(self, nodes: Trees) -> Flags:
         least = max(self.settings.min_node_size, 2 * self.settings.min_leaf_size)
-        return (nodes.depth < self.settings.max_depth) & (nodes.stats[0] >= least) & self.criterion.is_mixed(nodes.stats)
+        has_room: Flags = (nodes.depth < self.settings.max_depth) & (nodes.stats[0] >= least)
+        return has_room & self.criterion.is_mixed(nodes.stats)
 
     def _rows(self, level: _Frontier, count: int) -> str:
         where = f" WHERE node BETWEEN {level.start} AND {level.start + count - 1}"
@@ -94,7 +97,9 @@ class Grower:
             is_open = is_open & (variance >= self.settings.variance)
         level = Level(frontier.totals, is_open, candidates, noise if has_many_levels(self.data) else None)
         found = [
-            self.search.best(level, *by_class(piece.cells, self.arena.packing.unpack(piece.sums), self.criterion.classes))
+            self.search.best(
+                level, *by_class(piece.cells, self.arena.packing.unpack(piece.sums), self.criterion.classes)
+            )
             for piece in histogram.pieces(_PIECE_SIZE // len(self.scales))
         ]
         if not any(len(part.place) for part in found):
@@ -149,7 +154,15 @@ class Grower:
         nodes = Trees.leaves(start, above.tree[parents], level.start + parents, depth, totals / self.scales[:, None])
         seeds = mixed(level.seeds[parents], order // count)
         return _Frontier(
-            start, nodes, totals, seeds, is_open[order], len(counted), len(derived), heirs, heirs[parents[: len(counted)]]
+            start,
+            nodes,
+            totals,
+            seeds,
+            is_open[order],
+            len(counted),
+            len(derived),
+            heirs,
+            heirs[parents[: len(counted)]],
         )
 
 

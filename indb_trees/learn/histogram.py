@@ -63,5 +63,7 @@ def by_class(cells: Integers, lanes: Integers, classes: int) -> tuple[Integers, 
     starts = run_starts(merged)
     stats = np.zeros((1 + classes, len(starts)), dtype=np.int64)
     stats[0] = np.add.reduceat(lanes[0], starts)
-    stats[1 + cells - merged * classes, np.repeat(np.arange(len(starts)), np.diff(starts, append=len(cells)))] = lanes[-1]
+    stats[1 + cells - merged * classes, np.repeat(np.arange(len(starts)), np.diff(starts, append=len(cells)))] = lanes[
+        -1
+    ]
     return merged[starts], stats

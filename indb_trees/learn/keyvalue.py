@@ -37,7 +37,9 @@ def read_key_value(engine: Engine, facts: Facts, target: Target) -> Source:
     ids = [f"{dialect.name(column.name)} AS k{index}" for index, column in enumerate(facts.ids)]
     own = [f"{attribute_name(dialect, facts.attribute)} AS attribute", f"{dialect.name(facts.value.name)} AS cell"]
     answer = target_items(dialect, target)
-    table = engine.scratch("facts", f"SELECT {', '.join(ids + own + answer * (not facts.responses))} FROM {facts.relation}")
+    table = engine.scratch(
+        "facts", f"SELECT {', '.join(ids + own + answer * (not facts.responses))} FROM {facts.relation}"
+    )
     answers = table
     if facts.responses:
         answers = (
@@ -71,7 +73,8 @@ def read_key_value(engine: Engine, facts: Facts, target: Target) -> Source:
     )
     cells = engine.scratch(
         "cells",
-        f"SELECT rid, input, CASE WHEN NOT categorical THEN {read(dialect, 'cell', facts.value, number)} END AS number, "
+        "SELECT rid, input, "
+        f"CASE WHEN NOT categorical THEN {read(dialect, 'cell', facts.value, number)} END AS number, "
         f"CASE WHEN categorical THEN {read(dialect, 'cell', facts.value, text)} END AS text FROM {joined}",
     )
     engine.drop(table)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 
-from indb_trees.errors import Error
 from indb_trees.learn.arena import Statistics
 from indb_trees.learn.binned import Binned
 
@@ -41,7 +40,10 @@ class Loss(ABC):
 
     def class_weights(self) -> list[float]:
         data = self.data
-        return [data.exact_sum(f"{self.weight} * (y = {k})::INTEGER", data.total_weight) or 1e-300 for k in range(len(data.source.labels))]
+        return [
+            data.exact_sum(f"{self.weight} * (y = {k})::INTEGER", data.total_weight) or 1e-300
+            for k in range(len(data.source.labels))
+        ]
 
     def _logistic(self, chance: str, label: int, curvature: int) -> Statistics:
         h = f"{self.weight} * {curvature} * greatest({chance} * (1 - {chance}), 1e-16)"
@@ -69,8 +71,8 @@ class Binomial(Loss):
     _margin = f"least(greatest(m0, -{_MAX_LOG_ODDS}), {_MAX_LOG_ODDS})"
 
     def base_score(self, given: float | None) -> list[float]:
-        first, second = self.class_weights()
-        return [0.0, math.log(second) - math.log(first) if given is None else given]
+        first, second = self.class_weights() if given is None else (1 - given, given)
+        return [0.0, math.log(second) - math.log(first)]
 
     def statistics(self) -> list[Statistics]:
         return [self._logistic(f"(1 / (1 + exp(-{self._margin})))", label=1, curvature=1)]
@@ -91,8 +93,8 @@ class Softmax(Loss):
         self.margins = [f"m{k}" for k in self.outputs]
 
     def base_score(self, given: float | None) -> list[float]:
-        weights = self.class_weights()
-        return [math.log(weight) - math.log(sum(weights)) if given is None else given for weight in weights]
+        weights = self.class_weights() if given is None else [given] * len(self.outputs)
+        return [math.log(weight) - math.log(sum(weights)) for weight in weights]
 
     def margins_changed(self) -> None:
         top = f"greatest({', '.join(self.margins)})"
@@ -113,8 +115,6 @@ class Softmax(Loss):
 
 def choose_loss(data: Binned, name: str | None) -> Loss:
     classes = len(data.source.labels)
-    if name == "binomial" and classes > 2:
-        raise Error(f"LossFunction('binomial') needs two classes, but the response has {classes}. Use 'softmax'.")
     if not classes:
         return Squared(data)
     return Binomial(data) if classes == 2 and name != "softmax" else Softmax(data)

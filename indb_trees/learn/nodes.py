@@ -44,7 +44,9 @@ class NodeRows:
 
         input = trees.input[parent].clip(0)
         is_listed = self.data.is_categorical[input] & ~is_root
-        edge = np.where(is_root, np.nan, self._edges[self._first_edge[input] + (trees.cut[parent] - 1) * ~is_listed * ~is_root])
+        edge = np.where(
+            is_root, np.nan, self._edges[self._first_edge[input] + (trees.cut[parent] - 1) * ~is_listed * ~is_root]
+        )
         kinds = np.array([None, "in", "not in", "missing", "<"], dtype=object)
         comparison = np.select([is_root, is_listed & is_first, is_listed, np.isnan(edge) & ~is_first], range(4), 4)
         columns = {

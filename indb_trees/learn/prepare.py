@@ -17,5 +17,8 @@ def prepare(engine: Engine, source: Source, settings: Settings, cuts: dict[int, 
         cuts = teradata_cuts(engine, source, settings.num_splits)
     if settings.row_sampling == "auto":
         source = working_set(engine, source, levels, settings.seed)
-    scales: dict[int, Scale] = {**levels, **(quantile_cuts(engine, source, settings.num_bins) if cuts is None else cuts)}
+    scales: dict[int, Scale] = {
+        **levels,
+        **(quantile_cuts(engine, source, settings.num_bins) if cuts is None else cuts),
+    }
     return bin_rows(engine, source, [scales[j] for j in range(len(source.inputs))], with_ids)

@@ -39,7 +39,9 @@ class Rounds:
         is_shallow = settings.max_depth <= _MAX_COPIED_DEPTH
         size = max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_LEAF << min(settings.max_depth, _MAX_COPIED_DEPTH))
         self.sample_size = size if settings.row_sampling == "auto" and data.source.count > 2 * size else None
-        self.batch_size = int(np.clip(_BATCH_ROWS // (self.sample_size or data.source.count), 1, _MAX_BATCH_TREES if is_shallow else 1))
+        self.batch_size = int(
+            np.clip(_BATCH_ROWS // (self.sample_size or data.source.count), 1, _MAX_BATCH_TREES if is_shallow else 1)
+        )
 
     def grow(self, round: int, wanted: Sequence[Statistics], candidates: Candidates) -> Iterator[Batch]:
         totals = arena.measure(self.data, wanted)
@@ -71,7 +73,9 @@ class Rounds:
         self._recount(trees, wanted, totals, list(stored))
         return trees, list(stored)
 
-    def _recount(self, trees: Trees, wanted: Sequence[Statistics], totals: list[list[float]], leaves: list[str]) -> None:
+    def _recount(
+        self, trees: Trees, wanted: Sequence[Statistics], totals: list[list[float]], leaves: list[str]
+    ) -> None:
         """The sample chose the splits; every row sets the leaves' values."""
         data = self.data
         count, rows = ("stands_for", 2**40) if data.source.is_sample else ("1", data.source.count)
@@ -79,5 +83,9 @@ class Rounds:
         parts = []
         for tree, leaf in zip(wanted, leaves, strict=True):
             words = zip(packing.pack(data.dialect, [count, *tree.values]), packing.columns, strict=True)
-            parts.append(f"SELECT y, {leaf} AS node, {', '.join(f'{sql} AS {name}' for sql, name in words)} FROM {data.table}")
-        trees.with_leaf_stats(leaf_stats(data, f"({' UNION ALL '.join(parts)})", packing, self.criterion, len(trees.tree)))
+            parts.append(
+                f"SELECT y, {leaf} AS node, {', '.join(f'{sql} AS {name}' for sql, name in words)} FROM {data.table}"
+            )
+        trees.with_leaf_stats(
+            leaf_stats(data, f"({' UNION ALL '.join(parts)})", packing, self.criterion, len(trees.tree))
+        )

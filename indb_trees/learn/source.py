@@ -118,7 +118,9 @@ def with_response(engine: Engine, rows: str, target: Target, inputs: tuple[Input
     if text is not None:
         raise Error(f"Regression needs a numeric response, but {column.name} holds '{text}'.")
     if not count:
-        cause = f"none of its {every} rows has a response in {column.name}{' and a positive weight' * bool(target.weight)}"
+        cause = (
+            f"none of its {every} rows has a response in {column.name}{' and a positive weight' * bool(target.weight)}"
+        )
         raise Error(f"There are no usable rows to train on: {cause if every else 'the input is empty'}.")
 
     kept = f"{rows} WHERE {usable}" if count < every else rows

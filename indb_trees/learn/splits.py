@@ -73,7 +73,9 @@ class SplitSearch:
         groups = cells[starts] // self.data.stride
         places, slots = np.divmod(groups, level.candidates.slots)
         rest = level.totals[:, places] - np.add.reduceat(stats, starts, axis=1)
-        added = (groups * self.data.stride + self.data.implied_bins[level.candidates.input_of(places, slots)])[rest[0] > 0]
+        added = (groups * self.data.stride + self.data.implied_bins[level.candidates.input_of(places, slots)])[
+            rest[0] > 0
+        ]
         at = np.searchsorted(cells, added)
         return np.insert(cells, at, added), np.insert(stats, at, rest[:, rest[0] > 0], axis=1)
 
@@ -126,7 +128,10 @@ class _Search:
         for i in np.flatnonzero(self.is_categorical[group]):
             ordered, start = scans[which[won[i]]].cells, at[won[i]]
             begin = np.searchsorted(self._categorical_groups, group[i])
-            before, after = self.bins[ordered[begin : start + 1]], self.bins[ordered[start + 1 : begin + self.sizes[group[i]]]]
+            before, after = (
+                self.bins[ordered[begin : start + 1]],
+                self.bins[ordered[start + 1 : begin + self.sizes[group[i]]]],
+            )
             # The listed side comes first. It is the smaller, so that other levels go with the majority.
             scale, flip = self.search.data.scales[self.inputs[group[i]]], bool(first_is_larger[i])
             if isinstance(scale, Levels) and scale.has_rest and scale.bins - 1 in (after if flip else before):
@@ -134,7 +139,9 @@ class _Search:
             listed = np.sort(after if flip else before)
             members[i], missing_first[i] = listed[listed > 0], listed[0] == 0
             first[:, i] = totals[:, i] - first[:, i] if flip else first[:, i]
-        return Splits(self.places[group], self.inputs[group], gain[real], first, missing_first, self._cuts(cell), members)
+        return Splits(
+            self.places[group], self.inputs[group], gain[real], first, missing_first, self._cuts(cell), members
+        )
 
     def _cuts(self, cell: Integers) -> Integers:
         """Where a node has no rows in the bins after its cut, cut in the middle of that gap."""
@@ -171,7 +178,9 @@ class _Search:
         places, totals = self.places[group], self.level.totals * self.search.units
         stats = self.stats[:, cells] * self.search.units
         mass = self.criterion.mass(stats)
-        deviations = np.nan_to_num(self.criterion.means(stats) - self.criterion.means(totals)[:, places], posinf=0, neginf=0)
+        deviations = np.nan_to_num(
+            self.criterion.means(stats) - self.criterion.means(totals)[:, places], posinf=0, neginf=0
+        )
         trust, shrink = self._trust(group, mass, deviations)
         for rows in self.criterion.orderings(totals):
             # Rounded, so that levels with equal means keep the order of their names.
@@ -189,7 +198,9 @@ class _Search:
         between = np.bincount(group, mass * (deviations**2).sum(axis=0), len(self.sizes))
         freedom, noise = self.sizes - 1, self.level.noise[self.places]
         many = self.sizes > FEW_LEVELS
-        trust[many] = np.nan_to_num(1 - noise * (freedom + 2 * np.sqrt(2 * freedom)) / between, neginf=0).clip(0, 1)[many]
+        trust[many] = np.nan_to_num(1 - noise * (freedom + 2 * np.sqrt(2 * freedom)) / between, neginf=0).clip(0, 1)[
+            many
+        ]
         # The empirical Bayes estimate of each level's mean.
         prior = np.bincount(group, mass, len(self.sizes)) / self.sizes * (1 - trust) / trust.clip(1e-3)
         return trust, np.nan_to_num(mass / (mass + prior[group]))

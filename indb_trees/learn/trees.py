@@ -103,7 +103,9 @@ def descend(data: Binned, trees: Trees, root: int) -> str:
         is_listed = np.zeros(data.bins[trees.input[root]], dtype=np.int8)
         is_listed[listed] = 1
         few = f"{found} IN ({', '.join(map(str, listed))})"
-        test = few if len(listed) < 5 else f"{data.dialect.lookup(is_listed.tolist(), 'TINYINT', f'{found}::INTEGER')} = 1"
+        test = (
+            few if len(listed) < 5 else f"{data.dialect.lookup(is_listed.tolist(), 'TINYINT', f'{found}::INTEGER')} = 1"
+        )
     elif trees.missing_first[root]:
         test = f"{found} <= {trees.cut[root]}"
     else:

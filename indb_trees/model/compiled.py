@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ def compiled_scores(dialect: Dialect, model: Model, rows: Rows) -> str:
     shares = model.distributions() if header.averages_classes else None
     trees: list[str] = []
     terms: list[list[str]] = [[] for _ in range(header.outputs)]
-    for tree, (start, end) in enumerate(zip(starts, starts[1:], strict=False)):
+    for tree, (start, end) in enumerate(pairwise(starts)):
         own: Sequence[Any] = nodes[start:end]
         outputs = {node.output for node in own if node.is_leaf}
         if shares is None and len(outputs) == 1:

@@ -122,6 +122,10 @@ def _value(dialect: Dialect, model: Model, item: Input, sql: str, column: Column
         return value
     expected = "number" if item.kind is Kind.CODE else item.kind.value
     failure = dialect.fail(
-        "'The input '", name or dialect.text(item.name), "' holds '''", sql, f"''', but the model needs {expected} values.'"
+        "'The input '",
+        name or dialect.text(item.name),
+        "' holds '''",
+        sql,
+        f"''', but the model needs {expected} values.'",
     )
     return f"CASE WHEN {wrong} THEN {failure} ELSE {value} END"

@@ -1,0 +1,1 @@
+"""What users touch: the connection and the command line."""

@@ -1,0 +1,82 @@
+"""The connection that `connect` returns."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Self
+
+import duckdb
+
+from indb_trees.engines.duckdb_engine import DuckDBEngine, wrapped_errors
+from indb_trees.errors import Error
+from indb_trees.front.cursor import Cursor, Parameters
+from indb_trees.syntax.parser import parse_table_name
+
+if TYPE_CHECKING:
+    from indb_trees.model.model import Model
+
+
+class Connection:
+    """A DuckDB connection that also knows the tree functions. Other attributes are the DuckDB connection's."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, is_owned: bool) -> None:
+        self._engine, self._is_owned = DuckDBEngine(connection), is_owned
+        self._cursor = Cursor(self._engine)
+
+    def cursor(self) -> Cursor:
+        return Cursor(self._engine)
+
+    def execute(self, sql: str, parameters: Parameters = None) -> Cursor:
+        """Run a script. Its last statement's rows can be fetched until the next `execute` on this connection."""
+        return self._cursor.execute(sql, parameters)
+
+    def executemany(self, sql: str, parameter_sets: Iterable[Parameters]) -> Cursor:
+        return self._cursor.executemany(sql, parameter_sets)
+
+    def model(self, name: str) -> Model:
+        """Read and check a stored model."""
+        from indb_trees.model.table import load
+
+        self._engine.hand_over(None)
+        return load(self._engine, self._engine.dialect.name(*parse_table_name(name)), name)
+
+    def commit(self) -> None:
+        self._engine.hand_over(None)
+        with wrapped_errors():
+            self._engine.connection.commit()
+
+    def rollback(self) -> None:
+        self._engine.hand_over(None)
+        with wrapped_errors():
+            self._engine.connection.rollback()
+
+    def close(self) -> None:
+        """A DuckDB connection that was passed to `connect` stays open."""
+        if self._is_owned:
+            self._engine.connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if name in ("description", "rowcount", "fetchone", "fetchmany", "fetchall", "df"):
+            return getattr(self._cursor, name)
+        return getattr(self._engine.connection, name)
+
+
+def connect(database: str | os.PathLike[str] | duckdb.DuckDBPyConnection = ":memory:", **options: Any) -> Connection:
+    """Open a DuckDB database, or wrap an open connection. `options` go to `duckdb.connect`."""
+    if isinstance(database, duckdb.DuckDBPyConnection):
+        if options:
+            raise Error(f"An open connection takes no option, such as {min(options)}.")
+        return Connection(database, is_owned=False)
+    if not isinstance(database, str | os.PathLike) or "://" in os.fspath(database):
+        raise Error("connect takes the path of a DuckDB database, or an open DuckDB connection.")
+    with wrapped_errors():
+        return Connection(duckdb.connect(os.fspath(database), **options), is_owned=True)

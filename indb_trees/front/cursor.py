@@ -1,0 +1,166 @@
+"""A PEP 249 cursor whose statements may hold calls."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Self
+
+from indb_trees.engines.duckdb_engine import DuckDBEngine, wrapped_errors
+from indb_trees.engines.engine import Row
+from indb_trees.errors import Error
+from indb_trees.syntax.nodes import Statement
+from indb_trees.syntax.parser import may_hold_call, parse_script
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Parameters = Sequence[object] | Mapping[str, object] | None
+
+
+@dataclass
+class _Held:
+    """A result that no longer depends on the connection."""
+
+    description: Any
+    fetch: Callable[[], list[Row]]
+    frame: Callable[[], pd.DataFrame] | None = None
+
+    @cached_property
+    def rows(self) -> Iterator[Row]:
+        self.frame = None
+        return iter(self.fetch())
+
+
+class Cursor:
+    """All cursors of a connection share its session: its temporary tables and its transaction."""
+
+    arraysize = 1
+    rowcount = -1
+
+    def __init__(self, engine: DuckDBEngine) -> None:
+        self._engine = engine
+        self._held: _Held | None = _Held(None, list)
+
+    def execute(self, sql: str, parameters: Parameters = None) -> Self:
+        """Run a script. The result is its last statement's."""
+        engine = self._engine
+        self._held = None
+        engine.hand_over(self._keep_rest)
+        statements = parse_script(sql) if may_hold_call(sql) else []
+        engine.variables = _callers_variables()
+        try:
+            if any(statement.has_call for statement in statements):
+                for statement, values in zip(statements, _share(statements, parameters), strict=True):
+                    self._run(statement, values)
+                    if statement is not statements[-1] and not self._held:
+                        engine.finish()
+            else:
+                engine.send(sql, () if parameters is None else parameters)
+        except BaseException:
+            self._held = _Held(None, list)
+            raise
+        finally:
+            engine.variables, engine.parameters = {}, {}
+        return self
+
+    def executemany(self, sql: str, parameter_sets: Iterable[Parameters]) -> Self:
+        for parameters in parameter_sets:
+            self.execute(sql, parameters)
+        return self
+
+    def _run(self, statement: Statement, values: dict[int | str, object]) -> None:
+        from indb_trees.front.statement import Rewriter  # imports pandas, which plain SQL can do without
+
+        def hold(sql: str) -> None:
+            result = self._engine.materialized(sql)
+            self._held = (
+                _Held(result.description, result.fetchall, result.df) if result is not None else _Held(None, list)
+            )
+
+        self._held = None
+        if statement.has_call or values:
+            Rewriter(self._engine, statement, values).run(self._engine.send, hold)
+        else:
+            self._engine.send(statement.span.text, ())
+
+    def _keep_rest(self) -> None:
+        if self._held is None:
+            description, rows = self.description, self.fetchall() if self.description else []
+            self._held = _Held(description, lambda: rows)
+
+    @property
+    def description(self) -> Any:
+        return self._held.description if self._held else self._engine.connection.description
+
+    def fetchmany(self, size: int | None = None) -> list[Row]:
+        size = self.arraysize if size is None else size
+        with wrapped_errors():
+            return list(islice(self._held.rows, size)) if self._held else self._engine.connection.fetchmany(size)
+
+    def fetchone(self) -> Row | None:
+        return next(iter(self.fetchmany(1)), None)
+
+    def fetchall(self) -> list[Row]:
+        with wrapped_errors():
+            return list(self._held.rows) if self._held else self._engine.connection.fetchall()
+
+    def df(self) -> pd.DataFrame:
+        import pandas as pd
+
+        with wrapped_errors():
+            if not self._held:
+                return self._engine.connection.df()
+            if self._held.frame:
+                return self._held.frame()
+        return pd.DataFrame(self.fetchall(), columns=[column[0] for column in self.description or ()])
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self.fetchone, None)
+
+    def close(self) -> None:
+        self._held = _Held(None, list)
+
+    def setinputsizes(self, sizes: object) -> None:
+        """PEP 249 allows this to do nothing."""
+
+    def setoutputsize(self, size: object, column: object = None) -> None:
+        """PEP 249 allows this to do nothing."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def _callers_variables() -> dict[str, Any]:
+    """The variables of the code that called us, where DuckDB looks for DataFrames."""
+    frame = sys._getframe()
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        frame = frame.f_back
+    return {**frame.f_globals, **frame.f_locals}
+
+
+def _share(statements: list[Statement], parameters: Parameters) -> list[dict[int | str, object]]:
+    """Each statement's values. Statements take positional values in turn."""
+    named = {key.lower(): value for key, value in parameters.items()} if isinstance(parameters, Mapping) else {}
+    positional = [] if parameters is None or isinstance(parameters, Mapping) else list(parameters)
+    shares, taken = [], 0
+    for statement in statements:
+        values: dict[int | str, object] = {}
+        # PREPARE keeps its placeholders for EXECUTE.
+        for parameter in statement.parameters if statement.has_call or not statement.is_stored else ():
+            key = parameter.key
+            try:
+                values[key] = positional[taken + key] if isinstance(key, int) and key >= 0 else named[str(key).lower()]
+            except LookupError:
+                raise Error("No value is bound to this parameter.", parameter.span) from None
+        taken += max((key + 1 for key in values if isinstance(key, int)), default=0)
+        shares.append(values)
+    if taken < len(positional):
+        raise Error(f"The SQL has {taken} parameters, but {len(positional)} values are bound.")
+    return shares

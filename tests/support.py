@@ -1,0 +1,111 @@
+"""Short ways to train, score and look at a model, and a slow plain scorer to check ours against."""
+
+import json
+import math
+
+import numpy as np
+import pandas as pd
+
+TRAINERS = ["DecisionTree", "DecisionForest", "AdaBoost", "XGBoost"]
+SMALL = {
+    "DecisionTree": "MaxDepth(4)",
+    "DecisionForest": "NumTrees(5) MaxDepth(4)",
+    "AdaBoost": "IterNum(4)",
+    "XGBoost": "IterNum(4) MaxDepth(3)",
+}
+
+
+def load(con, frame, name="t"):
+    con.execute(f"CREATE OR REPLACE TABLE {name} AS SELECT * FROM frame")
+
+
+def train(con, function, arguments="", on="t", out="m", response="y"):
+    """Returns the messages as one text."""
+    rows = con.execute(
+        f"SELECT * FROM {function} (ON {on} OUT TABLE OutputTable ({out}) "
+        f"USING ResponseColumn('{response}') DropOutputTable('true') {arguments}) AS dt"
+    ).fetchall()
+    return "\n".join(message for (message,) in rows)
+
+
+def predict(con, on="t", arguments="", model="m", function="Predict"):
+    return con.execute(f"SELECT * FROM {function} (ON {on} ON {model} AS Model USING {arguments})").df()
+
+
+def scores(con, on="t", arguments="IDColumn('id')", model="m"):
+    """Each class's probability, or the predicted value, in the order of `id`."""
+    labels = con.model(model).header.labels
+    if labels:
+        arguments += f" OutputProb('true') Responses({', '.join(map(repr, labels))})"
+    result = predict(con, on, arguments, model).sort_values("id")
+    return result.filter(like="prob_").to_numpy() if labels else result["prediction"].to_numpy()
+
+
+def nodes(con, model="m"):
+    return con.execute(f"SELECT * EXCLUDE (details) FROM {model} WHERE kind = 'node' ORDER BY tree, node").df()
+
+
+def splits(con, model="m"):
+    """The rule of each split's first branch."""
+    return nodes(con, model).query("node % 2 == 1")
+
+
+def assert_same_trees(first, second, ignore=(), tolerance=0):
+    def comparable(frame):
+        totals = frame["class_totals"].dropna().map(json.loads).tolist()
+        return frame.drop(columns=["class_totals", *ignore]), np.array(totals, dtype=float)
+
+    (first, first_totals), (second, second_totals) = comparable(first), comparable(second)
+    pd.testing.assert_frame_equal(
+        first, second, check_exact=not tolerance, **({"rtol": tolerance, "atol": tolerance} if tolerance else {})
+    )
+    np.testing.assert_allclose(first_totals, second_totals, rtol=tolerance, atol=tolerance)
+
+
+def mixed_table(rows=400, response="classes", seed=0):
+    """Numbers, few values, text and booleans, all with NULLs."""
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "id": np.arange(rows),
+            "amount": random.lognormal(size=rows),
+            "grade": random.integers(0, 6, rows).astype(float),
+            "region": random.choice(["north", "south", "east", "west", "centre"], rows).astype(object),
+            "shop": np.array([f"s{i}" for i in random.integers(0, 25, rows)], dtype=object),
+        }
+    )
+    signal = (
+        np.log(frame["amount"]) + frame["grade"] / 3 + frame["region"].isin(["north", "east"]) + frame["shop"].str.len()
+    )
+    signal += random.normal(scale=0.5, size=rows)
+    kinds = {"classes": 3, "binary": 2}
+    frame["y"] = pd.qcut(signal, kinds[response], labels=False).map("abc".__getitem__) if response in kinds else signal
+    for name in ("amount", "grade", "region"):
+        frame.loc[random.random(rows) < 0.15, name] = None
+    return frame
+
+
+def follows(node, value):
+    """The branch rule, as docs/model-table.md states it."""
+    if pd.isna(value):
+        return node["missing"]
+    if node["comparison"] == "<":
+        return (math.isnan(node["low"]) or value >= node["low"]) and (math.isnan(node["high"]) or value < node["high"])
+    return node["comparison"] != "missing" and (value in json.loads(node["levels"])) == (node["comparison"] == "in")
+
+
+def leaves_reached(table, frame):
+    """For each row of `frame`, its leaf in each tree, found by walking the node table."""
+    records = table.to_dict("records")
+    children = {}
+    for node in records:
+        if node["node"]:
+            children.setdefault((node["tree"], node["parent"]), []).append(node)
+
+    def walk(node, row):
+        while not node["is_leaf"]:
+            (node,) = [child for child in children[node["tree"], node["node"]] if follows(child, row[child["input"]])]
+        return node
+
+    roots = [node for node in records if node["node"] == 0]
+    return [[walk(root, row) for root in roots] for row in frame.to_dict("records")]
