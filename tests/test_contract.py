@@ -160,8 +160,9 @@ def test_regression_scores_follow_the_documented_rules(con, function):
 def test_python_fetches_no_more_than_nodes_times_inputs_times_bins(con, function, monkeypatch):
     fetched = []
     for method in ("rows", "arrays", "frame"):
+        original = getattr(DuckDBEngine, method)
 
-        def counting(engine, sql, original=getattr(DuckDBEngine, method), method=method):
+        def counting(engine, sql, original=original, method=method):
             result = original(engine, sql)
             fetched.append(len(result[0] if method == "arrays" else result))
             return result

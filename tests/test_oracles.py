@@ -63,8 +63,11 @@ def test_teradatas_iris_tree_regrows_node_for_node(con):
     assert scored["prob"][0] == pytest.approx(41 / 43)
 
 
+TENNIS = "SHHWn SHHSn OHHWy RMHWy RCNWy RCNSn OCNSy SMHWn SCNWy RMNWy SMNSy OMHSy OHNWy RMHSn"
+
+
 def test_play_tennis(con):
-    days = "SHHWn SHHSn OHHWy RMHWy RCNWy RCNSn OCNSy SMHWn SCNWy RMNWy SMNSy OMHSy OHNWy RMHSn".split()
+    days = TENNIS.split()
     load(con, pd.DataFrame(map(list, days), columns=["outlook", "temperature", "humidity", "wind", "y"]))
     train(con, "DecisionTree", "SplitMeasure('entropy')")
     table = nodes(con)
@@ -100,7 +103,9 @@ def test_a_tree_equals_scikit_learns(con, classes, measure, missing):
     peer = DecisionTreeClassifier(criterion=measure) if classes else DecisionTreeRegressor()
     peer.set_params(max_depth=6, min_samples_leaf=8, random_state=0).fit(x, y, sample_weight=weights)
     np.testing.assert_allclose(scores(con), peer.predict_proba(x) if classes else peer.predict(x), atol=1e-9)
-    assert len(nodes(con)) == peer.tree_.node_count
+    # scikit-learn also splits pure nodes whose impurity is a rounding error.
+    real_splits = (peer.tree_.children_left > 0) & (peer.tree_.impurity > 1e-12)
+    assert sorted(nodes(con).query("not is_leaf")["size"]) == sorted(peer.tree_.n_node_samples[real_splits])
 
 
 @pytest.mark.parametrize("missing", [0, 0.1])

@@ -72,7 +72,7 @@ class DuckDBDialect(Dialect):
 
     def weighted_median(self, values: str, weights: str) -> str:
         return (
-            f"list_reduce(list_sort(list_zip({values}, {weights})), lambda seen, item: "
+            f"list_reduce(list_sort(list_zip({values}, {weights}), 'ASC'), lambda seen, item: "
             f"CASE WHEN seen[2] >= list_sum({weights}) * 0.4999999999 THEN seen "
             "ELSE row(item[1], seen[2] + item[2]) END)[1]"
         )

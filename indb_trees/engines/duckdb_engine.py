@@ -34,7 +34,7 @@ _PLAIN_SCAN_FACTS = {"Table", "Type", "Function", "Projections", "Estimated Card
 _ORDERED_OPERATORS = {*_STORED_SCANS, "PROJECTION", "FILTER", "READ_CSV", "READ_CSV_AUTO", "COLUMN_DATA_SCAN", "RANGE"}
 _ORDERED_OPERATORS |= {"PANDAS_SCAN", "ARROW_SCAN"}
 # A (node, bin) key of up to 16 bits indexes an array instead of a hash table.
-_TRAINING_SETTINGS = {"perfect_ht_threshold": "16", "preserve_insertion_order": "true", "enable_progress_bar": "false"}
+_TRAINING_SETTINGS = {"perfect_ht_threshold": "16", "enable_progress_bar": "false"}
 
 
 @cache
@@ -145,13 +145,13 @@ class DuckDBEngine(Engine):
         if self.row("SELECT current_setting('lock_configuration')")[0]:
             changed = {}
         for name in changed:
-            self.run(f"SET {name} = {_TRAINING_SETTINGS[name]}")
+            self.run(f"SET SESSION {name} = {_TRAINING_SETTINGS[name]}")
         try:
             yield
         finally:
             for name, old in changed.items():
                 with suppress(duckdb.TransactionException):
-                    self.run(f"SET {name} = {old}")
+                    self.run(f"SET SESSION {name} = {old}")
 
     def locate(self, table: TableName) -> tuple[str, ...]:
         *place, name = table.parts
@@ -192,7 +192,8 @@ class DuckDBEngine(Engine):
         return not others and step["name"] in _STORED_SCANS and set(step["extra_info"]) <= _PLAIN_SCAN_FACTS
 
     def keeps_order(self, relation: str) -> bool:
-        return all(step["name"] in _ORDERED_OPERATORS for step in self._plan(relation))
+        promised = self.row("SELECT current_setting('preserve_insertion_order')")[0]
+        return promised and all(step["name"] in _ORDERED_OPERATORS for step in self._plan(relation))
 
     def _plan(self, relation: str) -> list[dict[str, Any]]:
         steps: list[dict[str, Any]] = json.loads(self.rows(f"EXPLAIN (FORMAT json) SELECT * FROM {relation}")[-1][1])

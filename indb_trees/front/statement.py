@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import cast
 
@@ -14,7 +14,7 @@ from indb_trees.functions.relation import Relation
 from indb_trees.functions.scoring import Scoring
 from indb_trees.functions.spec import Scorer, Trainer
 from indb_trees.functions.training import Training
-from indb_trees.syntax.nodes import Call, CommonTable, Fragment, Input, Parameter, Statement
+from indb_trees.syntax.nodes import Call, CommonTable, Fragment, Input, Parameter, Part, Statement
 
 
 class Rewriter:
@@ -26,6 +26,7 @@ class Rewriter:
         self.trainers = [call for call, bound in self.calls.items() if isinstance(bound.function, Trainer)]
         self._trainings: dict[Call, Training] = {}
         self._scorings: dict[Call, Scoring] = {}
+        self._snapshots: dict[CommonTable, str] = {}
 
     def run(self, stream: Callable[[str], None], hold: Callable[[str], None]) -> None:
         """Give the plain SQL to `stream`, or to `hold` if its result must outlive the scratch tables."""
@@ -43,6 +44,7 @@ class Rewriter:
             if not feeder:
                 self._rehearse()
             for call in self.trainers:
+                self._snapshot_shared_tables(call)
                 with watched(call.name) as progress:
                     self._training(call).train(progress)
             sql = self._sql(self.statement.body)
@@ -59,14 +61,35 @@ class Rewriter:
         if not made & read:
             self.engine.rehearse(self._sql(self.statement.body))
 
+    def _snapshot_shared_tables(self, call: Call) -> None:
+        """A common table that other parts also read must give them the same rows, even if it draws at random."""
+        self._training(call)
+        for source in call.inputs:
+            needed = list(_needed(source))
+            for depth, table in reversed(list(enumerate(needed))):
+                if self.statement.mentions[table.name] > 2 and table not in self._snapshots:
+                    rows = self._standing_alone(self.engine.dialect.name(table.name), needed[depth:])
+                    self._snapshots[table] = self.engine.scratch("common", f"SELECT * FROM {rows}")
+                    self._scorings.clear()
+        del self._trainings[call]
+
+    def _standing_alone(self, sql: str, tables: Iterable[CommonTable]) -> str:
+        for table in tables:
+            sql = f"(WITH {'RECURSIVE ' * table.recursive}{self._part(table, inline=False)} SELECT * FROM {sql})"
+        return sql
+
     def _sql(self, fragment: Fragment, inline: bool = True) -> str:
         return "".join(self._part(part, inline) for part in fragment.parts)
 
-    def _part(self, part: str | Parameter | Call, inline: bool) -> str:
+    def _part(self, part: Part, inline: bool) -> str:
         if isinstance(part, str):
             return part
         if isinstance(part, Parameter):
             return f"${self.names[part.key]}"
+        if isinstance(part, CommonTable):
+            if part in self._snapshots:
+                return f"{self.engine.dialect.name(part.name)} AS (SELECT * FROM {self._snapshots[part]})"
+            return self._sql(part.definition, inline)
         if part in self.trainers:
             return f"({self._training(part).result})"
         if part not in self._scorings:
@@ -83,10 +106,7 @@ class Rewriter:
     def _tables(self, call: Call) -> dict[str, Relation]:
         tables = {}
         for role, source in self.calls[call].inputs.items():
-            sql = self._sql(source.relation, inline=False)
-            for table in _needed(source):
-                definition = self._sql(table.definition, inline=False)
-                sql = f"(WITH {'RECURSIVE ' * table.recursive}{definition} SELECT * FROM {sql})"
+            sql = self._standing_alone(self._sql(source.relation, inline=False), _needed(source))
             with _in_users_terms(source.span):
                 tables[role] = Relation(
                     sql, self._sql(source.relation), self.engine.columns(f"(SELECT * FROM {sql})"), source.span

@@ -138,7 +138,8 @@ class Scoring:
         name, count = Counter(name.lower() for name, _ in columns).most_common(1)[0]
         if count > 1:
             raise call.error(
-                "Accumulate", f"The output would have two columns named {name}. Rename one in an ON query."
+                "Accumulate",
+                f"The output would have two columns named {name}. Names ignore case; leave one out, or rename it in an ON query.",
             )
         return columns
 

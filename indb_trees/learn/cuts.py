@@ -19,7 +19,9 @@ Floats = NDArray[np.float64]
 # Rarer levels than these share one bin.
 MAX_LEVELS = 30_000
 _GRID_CELLS = 16_000
-_INPUTS_PER_STATEMENT = 50
+_INPUTS_PER_STATEMENT = 25
+# Below this many rows, planning a query for each input costs more than unpivoting them.
+_FEW_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,14 @@ class Values:
         # Integer sums do not depend on their order.
         self.unit = scale_for(source.total_weight, 52) if source.is_weighted else 1
         self.weight = f"ceil(w * {engine.dialect.number(self.unit)})::BIGINT" if source.is_weighted else "1"
-        self.cells = self._cells(categorical) if source.cells and self.inputs else None
+        self.cells = None
+        if self.inputs and source.cells:
+            self.cells = self._cells(categorical)
+        elif self.inputs and source.count < _FEW_ROWS:
+            position, value = engine.dialect.unpivot([f"x{j}" for j in self.inputs])
+            cells = f"SELECT {position} AS i, {value} AS x, {self.weight} AS n FROM {source.rows}"
+            input = engine.dialect.lookup(self.inputs, "INTEGER", "i")
+            self.cells = engine.scratch("values", f"SELECT {input} AS input, x, n FROM ({cells}) WHERE x IS NOT NULL")
 
     def _cells(self, categorical: bool) -> str:
         source, dialect = self.source, self.engine.dialect
@@ -94,7 +103,7 @@ class Values:
 
         def branch(j: int) -> str:
             group = f"GROUP BY {key(lambda values: dialect.number(values[j]))}" if key else ""
-            rows = f"SELECT x{j} AS x, {self.weight} AS n FROM {self.source.rows}"
+            rows = f"SELECT x{j} AS x, {self.weight} AS n FROM {self.source.narrow.get(j, self.source.rows)}"
             return f"SELECT {j} AS input, {items} FROM ({rows}) WHERE x IS NOT NULL {group}"
 
         for start in range(0, len(inputs), _INPUTS_PER_STATEMENT):
@@ -112,7 +121,8 @@ def find_levels(engine: Engine, source: Source) -> dict[int, Levels]:
     found = values.by_input(
         values.grouped(values.inputs, "x, sum(n)::BIGINT AS n", lambda _: "x"),
         "SELECT input, x, n, count(*) OVER (PARTITION BY input) FROM ({}) "
-        f"QUALIFY row_number() OVER (PARTITION BY input ORDER BY n DESC, x) <= {MAX_LEVELS} ORDER BY input, x",
+        f"QUALIFY row_number() OVER (PARTITION BY input ORDER BY n DESC, x ASC) <= {MAX_LEVELS} "
+        "ORDER BY input, x ASC",
     )
     result = dict.fromkeys(values.inputs, Levels((), (), False, False))
     for j, rows in found.items():
@@ -128,9 +138,10 @@ def teradata_cuts(engine: Engine, source: Source, count: int) -> dict[int, Cuts]
     # A value is a cut if some n k / count falls in its stretch [before, after) of the sorted rows.
     found = values.by_input(
         values.grouped(values.inputs, "x, sum(n) AS n", lambda _: "x"),
-        "SELECT input, x FROM (SELECT *, sum(n) OVER (PARTITION BY input ORDER BY x) AS after, "
+        "SELECT input, x FROM (SELECT *, sum(n) OVER (PARTITION BY input ORDER BY x ASC) AS after, "
         "sum(n) OVER (PARTITION BY input) AS total FROM ({})) WHERE after = total "
-        f"OR greatest(1, ((after - n) * {count} + total - 1) // total) * total < after * {count} ORDER BY input, x",
+        f"OR greatest(1, ((after - n) * {count} + total - 1) // total) * total < after * {count} "
+        "ORDER BY input, x ASC",
     )
     return {j: Cuts(np.array([x for (x,) in found.get(j, [])], dtype=np.float64)) for j in values.inputs}
 
@@ -152,9 +163,9 @@ def quantile_cuts(engine: Engine, source: Source, bins: int) -> dict[int, Cuts]:
         "SELECT input, min(low), max(high), sum(n)::DOUBLE, max(CASE WHEN low < high THEN n ELSE 0 END)::DOUBLE "
         "FROM (SELECT *, (sum(n) OVER sorted)::DOUBLE AS after, row_number() OVER sorted AS place, "
         "(sum(n) OVER whole)::DOUBLE AS total, count(*) OVER whole AS places FROM ({}) "
-        "WINDOW whole AS (PARTITION BY input), sorted AS (PARTITION BY input ORDER BY low)) "
+        "WINDOW whole AS (PARTITION BY input), sorted AS (PARTITION BY input ORDER BY low ASC)) "
         f"GROUP BY input, floor((after - n) * {steps} / total) + floor(after * {steps} / total) "
-        f"+ (place * {steps}) // places ORDER BY 1, 2"
+        f"+ (place * {steps}) // places ORDER BY 1, 2 ASC"
     )
     items = "min(x) AS low, max(x) AS high, sum(n) AS n"
     found = values.by_input(values.grouped(list(lows), items, cell), buckets)

@@ -29,7 +29,7 @@ def working_set(engine: Engine, source: Source, levels: dict[int, Levels], seed:
     dialect, number = engine.dialect, engine.dialect.number
     total = steady(source.total_weight)
     if source.labels:
-        weights = engine.rows(f"SELECT sum(w) FROM {source.rows} GROUP BY y ORDER BY y")
+        weights = engine.rows(f"SELECT sum(w) FROM {source.rows} GROUP BY y ORDER BY y ASC")
         rarity = dialect.lookup((1 / (steady(weight) * len(weights)) for (weight,) in weights), "DOUBLE", "y")
     else:
         mean, deviation = engine.row(f"SELECT sum(w * y) / sum(w), stddev_pop(y) FROM {source.rows}")
@@ -54,5 +54,12 @@ def working_set(engine: Engine, source: Source, levels: dict[int, Levels], seed:
     )
     count, weight = engine.row(f"SELECT count(*), sum(w) FROM {rows}")
     return replace(
-        source, rows=rows, count=count, total_weight=weight, is_weighted=True, has_whole_weights=False, is_sample=True
+        source,
+        rows=rows,
+        narrow={},
+        count=count,
+        total_weight=weight,
+        is_weighted=True,
+        has_whole_weights=False,
+        is_sample=True,
     )

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
 from indb_trees.engines.dialect import Column, Dialect, Family
@@ -46,6 +46,8 @@ class Source:
     cells: str | None = None
     absent: str | None = None
     is_sample: bool = False
+    # For some inputs, `rows` without the other inputs: planning a wide query for each input would be quadratic.
+    narrow: Mapping[int, str] = field(default_factory=dict)
 
     def numbered(self, categorical: bool) -> list[int]:
         return [j for j, item in enumerate(self.inputs) if item.kind.is_categorical == categorical]
@@ -84,6 +86,12 @@ def read_dense(
     query = f"SELECT {', '.join(items)} FROM {relation}"
     rows = f"({query})" if engine.is_plain_scan(relation) else engine.scratch("snapshot", query)
     source = with_response(engine, rows, target, tuple(Input(c.name.rstrip(" "), kind) for c, kind in inputs), len(ids))
+    answer = ", ".join(target_items(dialect, target))
+    narrow = (
+        source.rows.replace(query, f"SELECT {answer}, {value} AS x{j} FROM {relation}")
+        for j, value in enumerate(values)
+    )
+    source = replace(source, narrow=dict(enumerate(narrow)))
     return source if keys == ["row_number() OVER ()"] else _with_distinct_keys(engine, source)
 
 

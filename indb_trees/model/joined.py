@@ -63,5 +63,5 @@ def joined_scores(dialect: Dialect, model: Model, table: str, rows: Rows, per_tr
         scores=", ".join(scores + ["tree"] * per_tree),
         groups="GROUPING SETS ((row_id, tree), (row_id))" if per_tree else "row_id",
         carried="".join(f"{column}, " for column in rows.carried_columns),
-        order="row_id, tree NULLS LAST" if per_tree else "row_id",
+        order="row_id ASC, tree ASC NULLS LAST" if per_tree else "row_id ASC",
     )

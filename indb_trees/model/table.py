@@ -55,7 +55,7 @@ def load(engine: Engine, relation: str, shown: str) -> Model:
         raise Error(damaged % ("it holds more than one model" if headers else "its row of kind 'model' is missing"))
     if lost := sorted(set(NODE_COLUMNS) - present):
         raise Error(damaged % f"the column {lost[0]} is missing")
-    nodes = engine.frame(f"{typed_nodes(engine.dialect, relation)} ORDER BY 1, 2")
+    nodes = engine.frame(f"{typed_nodes(engine.dialect, relation)} ORDER BY 1 ASC, 2 ASC")
     try:
         details = json.loads(headers[0][1])
         if details.pop("checksum") != _checksum(details, nodes):

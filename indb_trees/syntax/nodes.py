@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -20,20 +21,22 @@ class Parameter:
 class Fragment:
     """SQL that we do not parse, apart from the calls and parameters in it."""
 
-    parts: list[str | Parameter | Call] = field(default_factory=list)
+    parts: list[Part] = field(default_factory=list)
     # Every name in it, in lower case, to tell which common table expressions it needs.
     names: set[str] = field(default_factory=set)
 
     def calls(self) -> Iterator[Call]:
         """Every call, inner ones first."""
         for part in self.parts:
-            if isinstance(part, Call):
+            if isinstance(part, CommonTable):
+                yield from part.definition.calls()
+            elif isinstance(part, Call):
                 for source in part.inputs:
                     yield from source.relation.calls()
                 yield part
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CommonTable:
     """One `name AS (query)` of a WITH clause."""
 
@@ -86,6 +89,9 @@ class Call:
     span: Span
 
 
+Part = str | Parameter | CommonTable | Call
+
+
 @dataclass(frozen=True)
 class Statement:
     body: Fragment
@@ -98,3 +104,5 @@ class Statement:
     # It only reads.
     is_query: bool
     parameters: tuple[Parameter, ...]
+    # How often each name occurs, in lower case.
+    mentions: Counter[str]

@@ -3,11 +3,23 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from itertools import takewhile
 
 from indb_trees.errors import Error, Span
-from indb_trees.syntax.nodes import Argument, Call, CommonTable, Fragment, Input, Output, Parameter, Statement, Value
+from indb_trees.syntax.nodes import (
+    Argument,
+    Call,
+    CommonTable,
+    Fragment,
+    Input,
+    Output,
+    Parameter,
+    Part,
+    Statement,
+    Value,
+)
 from indb_trees.syntax.tokens import Token, tokenize
 
 MAX_INPUTS = 16
@@ -69,6 +81,7 @@ class _Parser:
             is_dry=(is_explain and "ANALYZE" not in keys[1:3]) or keys[-3:] == ["WITH", "NO", "DATA"],
             is_query=is_explain or (keys[0] in ("SELECT", "FROM", "WITH", "(") and not _WRITES.intersection(keys)),
             parameters=tuple(self.parameters),
+            mentions=Counter(token.value.lower() for token in self.tokens[first : self.at] if token.is_name),
         )
 
     def fragment(self, scope: Scope, done: Callable[[], bool]) -> Fragment:
@@ -79,9 +92,9 @@ class _Parser:
         result, copied = Fragment(), self.next.span.start
         outer_scopes: list[Scope] = []
 
-        def splice(start: int, parts: list[str | Parameter | Call]) -> None:
+        def splice(start: int, part: Part) -> None:
             nonlocal copied
-            result.parts += [self.sql[copied:start], *parts]
+            result.parts += [self.sql[copied:start], part]
             copied = self.tokens[self.at - 1].span.end
 
         in_with = recursive = False
@@ -90,15 +103,15 @@ class _Parser:
             if in_with and self.starts_common_table():
                 table = self.common_table(scope, recursive)
                 scope = (*scope, table)
-                splice(token.span.start, table.definition.parts)
+                splice(token.span.start, table)
                 result.names |= table.definition.names
                 in_with = self.accept(",")
                 continue
             in_with = False
             if self.starts_call():
-                splice(token.span.start, [self.call(scope)])
+                splice(token.span.start, self.call(scope))
             elif token.kind == "parameter":
-                splice(token.span.start, [self.parameter()])
+                splice(token.span.start, self.parameter())
             elif self.accept("WITH"):
                 in_with, recursive = True, self.accept("RECURSIVE")
             else:
