@@ -139,7 +139,7 @@ def test_the_parser_keeps_the_text_or_raises_our_error(pieces):
         return
     for statement in statements:
         if not statement.has_call:
-assert text(statement.body) == statement.span.text
+            assert text(statement.body) == statement.span.text
 
 
 @pytest.mark.parametrize("sql", ["EXPLAIN FROM {}", "DESCRIBE FROM {}", "CREATE TABLE empty AS (FROM {}) WITH NO DATA"])

@@ -44,7 +44,7 @@ class Grower:
         self.data, self.arena, self.criterion = data, arena, criterion
         self.candidates, self.settings, self.engine = candidates, settings, data.engine
         self.scales = _per_class(arena.packing.scales, criterion)
-        errors = _per_class(np.array([not lane.is_whole for lane in arena.packing.lanes]), criterion) / self.scales
+        errors = _per_class(arena.packing.errors, criterion)
         self.search = SplitSearch(data, criterion, self.scales, errors, settings.min_leaf_size)
         self.levels: list[_Frontier] = []
 

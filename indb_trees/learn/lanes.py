@@ -45,6 +45,8 @@ class Packing:
         self.scales = np.array(
             [1.0 if lane.is_whole else scale_for(lane.total, n - 2) for lane, n in zip(lanes, self.bits, strict=True)]
         )
+        # The most that rounding one row can bias each lane. Coarse lanes are rounded at random, without bias.
+        self.errors = np.array([not (lane.is_whole or coarse) for lane in lanes]) / self.scales
         self.words: list[list[int]] = []
         for i, needed in enumerate(self.bits):
             word = next((w for w in self.words if sum(self.bits[k] for k in w) + needed <= _WORD_BITS), None)

@@ -1,0 +1,197 @@
+"""One timed run, in a process of its own: `contestants.py NAME DATABASE TASK` prints its figures as JSON.
+
+A contestant sets up, yields, does the timed work, yields, and then yields its held-out quality.
+"""
+
+import json
+import os
+import resource
+import sys
+import time
+
+import duckdb
+import numpy as np
+
+THREADS = os.cpu_count()
+OURS = {
+    "boost": ("XGBoost", "IterNum({trees}) MaxDepth({depth})"),
+    "tree": ("DecisionTree", "MaxDepth({depth})"),
+    "ada": ("AdaBoost", "IterNum({trees}) MaxDepth({depth})"),
+    "forest": ("DecisionForest", "NumTrees({trees}) MaxDepth({depth})"),
+}
+
+
+def export(con, query):
+    frame = con.sql(query).to_arrow_table().to_pandas(strings_to_categorical=True, self_destruct=True)
+    return frame, frame.pop("y")
+
+
+def held_out(con, like):
+    x, y = export(con, "FROM test")
+    for name in like.select_dtypes("category"):
+        x[name] = x[name].cat.set_categories(like[name].cat.categories)
+    return x, y.to_numpy()
+
+
+def quality(task, y, scores):
+    """Mean squared error; or from the chance of class 1, log loss for boosting and the error rate for the rest."""
+    if task["regression"]:
+        return np.mean((y - scores) ** 2)
+    if task["model"] == "boost":
+        return -np.mean(np.log(np.where(y == 1, scores, 1 - scores).clip(1e-15)))
+    return np.mean((scores > 0.5) != y)
+
+
+def train_ours(con, task):
+    function, arguments = OURS[task["model"]]
+    con.execute(
+        f"FROM {function} (ON train OUT VOLATILE TABLE OutputTable (m) USING ResponseColumn('y') "
+        f"ModelType('{'regression' if task['regression'] else 'classification'}') "
+        f"{arguments.format(**task)} {task['extra']})"
+    )
+
+
+def ours(con, task):
+    import indb_trees
+    import indb_trees.front.statement
+
+    con = indb_trees.connect(con)
+    yield
+    train_ours(con, task)
+    yield
+    extra = "" if task["regression"] else "OutputProb('true') Responses(1)"
+    scored = con.execute(f"FROM Predict (ON test ON m AS Model USING Accumulate('y') {extra})").df()
+    yield quality(task, scored["y"], scored["prediction" if task["regression"] else "prob_1"])
+
+
+def fit_lightgbm(x, y, task):
+    import lightgbm
+
+    options = {"objective": "regression" if task["regression"] else "binary", "num_threads": THREADS, "verbose": -1}
+    options |= {"max_depth": task["depth"], "num_leaves": 2 ** task["depth"], "learning_rate": 0.1, "lambda_l2": 1}
+    if task["model"] == "forest":
+        options |= {"boosting": "rf", "bagging_freq": 1, "bagging_fraction": 0.632, "lambda_l2": 0}
+        options |= {"feature_fraction_bynode": int(x.shape[1] ** 0.5) / x.shape[1]}
+    return lightgbm.train(options, lightgbm.Dataset(x, y), task["trees"])
+
+
+def lightgbm(con, task, query="FROM train"):
+    import lightgbm  # noqa: F401 (loading a library is not timed)
+
+    yield
+    x, y = export(con, query)
+    model = fit_lightgbm(x, y, task)
+    yield
+    x, y = held_out(con, x)
+    yield quality(task, y, model.predict(x))
+
+
+def lightgbm_on_a_tenth(con, task):
+    return lightgbm(con, task, "FROM train USING SAMPLE 10% (bernoulli, 1)")
+
+
+def xgboost(con, task):
+    import xgboost
+
+    options = {"objective": "reg:squarederror" if task["regression"] else "binary:logistic", "nthread": THREADS}
+    yield
+    x, y = export(con, "FROM train")
+    data = xgboost.QuantileDMatrix(x, y, enable_categorical=True)
+    model = xgboost.train(options | {"max_depth": task["depth"], "eta": 0.1}, data, task["trees"])
+    yield
+    x, y = held_out(con, x)
+    yield quality(task, y, model.inplace_predict(x))
+
+
+def scikit_learn(con, task):
+    from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
+    from sklearn.tree import DecisionTreeClassifier
+
+    model = tree = DecisionTreeClassifier(max_depth=task["depth"], random_state=0)
+    if task["model"] == "ada":
+        model = AdaBoostClassifier(tree, n_estimators=task["trees"], random_state=0)
+    elif task["model"] == "forest":
+        model = RandomForestClassifier(task["trees"], max_depth=task["depth"], n_jobs=THREADS, random_state=0)
+    yield
+    x, y = export(con, "FROM train")
+    model.fit(x, y)
+    yield
+    x, y = held_out(con, x)
+    yield quality(task, y, model.predict_proba(x)[:, 1])
+
+
+def joinboost(_, task):
+    """It needs an older DuckDB, so it runs in an environment of its own, on a Parquet copy."""
+    from joinboost.app import GradientBoosting
+    from joinboost.executor import DuckdbExecutor
+    from joinboost.joingraph import JoinGraph
+
+    con = duckdb.connect()
+    con.execute("CREATE TABLE train AS FROM read_parquet(?)", [task["parquet"]])
+    graph = JoinGraph(DuckdbExecutor(con))
+    graph.add_relation("train", [name for name in con.table("train").columns if name != "y"], y="y")
+    model = GradientBoosting(2 ** task["depth"], 0.1, task["depth"], task["trees"])
+    yield
+    model.fit(graph)
+    yield
+    yield None
+
+
+def ours_scoring(con, task):
+    import indb_trees
+
+    con = indb_trees.connect(con)
+    train_ours(con, task)
+    yield
+    con.execute(
+        f"CREATE TEMPORARY TABLE scored AS FROM Predict (ON (FROM train LIMIT {task['scored']}) ON m AS Model "
+        "USING Accumulate('y') OutputProb('true'))"
+        if task["scored"]
+        else "CREATE TEMPORARY TABLE scored AS FROM Predict (ON train ON m USING Accumulate('y') OutputProb('true'))"
+    )
+    yield
+    yield None
+
+
+def lightgbm_scoring(con, task):
+    model = fit_lightgbm(*export(con, "FROM test"), task)
+    yield
+    x, y = export(con, "FROM train")
+    chance = model.predict(x)
+    con.register("result", y.to_frame().assign(prediction=chance > 0.5, prob=np.maximum(chance, 1 - chance)))
+    con.execute("CREATE TEMPORARY TABLE scored AS FROM result")
+    yield
+    yield None
+
+
+def orbital_scoring(con, task):
+    import orbital
+    from sklearn.ensemble import GradientBoostingClassifier
+    from sklearn.pipeline import Pipeline
+
+    x, y = export(con, "FROM test LIMIT 50000")
+    model = GradientBoostingClassifier(n_estimators=task["trees"], max_depth=task["depth"], random_state=0)
+    types = dict.fromkeys(x.columns, orbital.types.DoubleColumnType())
+    parsed = orbital.parse_pipeline(Pipeline([("model", model)]).fit(x, y), types)
+    sql = orbital.export_sql("train", parsed, separate_trees=True, optimize=False)
+    yield
+    con.execute(f"CREATE TEMPORARY TABLE scored AS {sql}")
+    yield
+    yield None
+
+
+def main(name, database, task):
+    con = None if name == "joinboost" else duckdb.connect(database, read_only=True)
+    for statement in task["setup"]:
+        con.execute(statement)
+    steps = globals()[name](con, task)
+    next(steps)
+    started = time.perf_counter()
+    next(steps)
+    seconds = time.perf_counter() - started
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    print(json.dumps({"seconds": seconds, "peak": peak, "quality": next(steps) if task["judged"] else None}))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], sys.argv[2], json.loads(sys.argv[3]))

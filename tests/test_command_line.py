@@ -1,0 +1,76 @@
+import contextlib
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from indb_trees.front.cli import main
+
+COMMAND = str(Path(sys.executable).with_name("indb-trees"))
+TRAIN = """CREATE TABLE t AS SELECT i % 10 AS x, x > 4 AS y FROM range(100) r(i);
+SELECT * FROM XGBoost (ON t OUT TABLE OutputTable (m) USING ResponseColumn('y') IterNum(30)) AS dt;"""
+
+
+def test_the_demo_trains_all_four_models(capsys):
+    assert main(["demo"]) == 0
+    output = capsys.readouterr().out
+    rows = re.findall(r"(\w+) +\S 86 +\S ([\d.]+)% +\S [\d.]+ s", output)
+    assert [name for name, _ in rows] == ["DecisionTree", "DecisionForest", "AdaBoost", "XGBoost"]
+    assert min(float(accuracy) for _, accuracy in rows) > 90 and "Gorman" in output
+
+
+def test_a_model_outlives_the_process_that_trained_it(tmp_path, capsys):
+    database, script = str(tmp_path / "a.duckdb"), tmp_path / "train.sql"
+    script.write_text(TRAIN, encoding="utf-8-sig", newline="\r\n")
+    assert main([database, "-f", str(script)]) == 0
+    assert "XGBoost model created in m" in capsys.readouterr().out
+    query = "FROM Predict (ON (SELECT 7 AS x, 'a,[b]' AS s, NULL AS n) ON m USING Accumulate('s', 'n'))"
+    main([database, "-c", query, "--csv"])
+    assert capsys.readouterr().out == 'prediction,s,n\nTrue,"a,[b]",\n'
+    main([database, "-c", query, "--json"])
+    assert json.loads(capsys.readouterr().out) == [{"prediction": True, "s": "a,[b]", "n": None}]
+    main([database, "-c", query])
+    assert "a,[b]" in capsys.readouterr().out
+
+
+def test_json_holds_every_kind_of_value(capsys):
+    main(["-c", "SELECT 'nan'::DOUBLE AS a, 1.50 AS b, DATE '2020-01-02' AS c, [{k: 1}] AS d FROM range(2)", "--json"])
+    assert json.loads(capsys.readouterr().out) == [{"a": "nan", "b": 1.5, "c": "2020-01-02", "d": [{"k": 1}]}] * 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-c", "FROM XGBost (ON t)"], "Did you mean XGBoost?"),
+        (["-c", "SELEC 1"], "syntax error"),
+        (["-f", "no such file.sql"], "Cannot read no such file.sql"),
+        (["no/such/folder.duckdb", "-c", "SELECT 1"], "no/such/folder.duckdb"),
+    ],
+)
+def test_an_error_gives_status_1(arguments, message, capsys):
+    assert main(arguments) == 1
+    output = capsys.readouterr()
+    assert message in output.err and not output.out
+
+
+def test_a_pipe_gets_no_progress():
+    done = subprocess.run([COMMAND, "--csv"], input=TRAIN, capture_output=True, text=True, check=True)
+    assert done.stderr == "" and done.stdout.startswith("message\nXGBoost model created")
+
+
+def test_a_terminal_shows_the_round_the_loss_and_the_time_left():
+    pty = pytest.importorskip("pty")
+    screen, terminal = pty.openpty()
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": "120"}
+    with subprocess.Popen([COMMAND, "-c", TRAIN], stdout=subprocess.DEVNULL, stderr=terminal, env=environment):
+        os.close(terminal)
+        shown = b""
+        with contextlib.suppress(OSError):
+            while chunk := os.read(screen, 4096):
+                shown += chunk
+    os.close(screen)
+    assert re.search(rb"round \d+/30 loss [\d.]+.*\d:\d\d.* left", shown)

@@ -1,0 +1,75 @@
+"""RowSampling('auto'), with its sizes turned down so that small tables are sampled."""
+
+import numpy as np
+import pytest
+from support import assert_same_trees, leaves_reached, load, mixed_table, nodes, scores, train
+
+from indb_trees.learn import forest, rounds, sample
+
+
+@pytest.fixture(autouse=True)
+def small_samples(monkeypatch):
+    monkeypatch.setattr(sample, "WORKING_ROWS", 20_000)
+    monkeypatch.setattr(rounds, "_SAMPLE_ROWS", 4_000)
+    monkeypatch.setattr(forest, "_AUTO_TREE_SIZE", 10_000)
+
+
+@pytest.mark.parametrize("response", ["binary", "classes", "value"])
+@pytest.mark.parametrize(
+    ("function", "arguments"),
+    [
+        ("XGBoost", "IterNum(10) ShrinkageFactor(0.4)"),
+        ("AdaBoost", "IterNum(10)"),
+        ("DecisionForest", "NumTrees(20) Mtry(3)"),
+    ],
+)
+def test_a_sampled_model_is_about_as_good_and_repeats(con, function, arguments, response):
+    frame = mixed_table(100_000, response).sort_values("y")
+    load(con, frame)
+    load(con, frame.sample(frac=1, random_state=0), "shuffled")
+    arguments += " IDColumn('id') MaxDepth(3)"
+    assert "Row sampling: none" in train(con, function, f"{arguments} RowSampling('none')", out="exact")
+    assert "Row sampling: auto" in train(con, function, arguments)
+    train(con, function, arguments, "shuffled", "again")
+    assert_same_trees(nodes(con), nodes(con, "again"))
+    y = frame.sort_values("id")["y"].to_numpy()
+    truth = y if response == "value" else y[:, None] == np.unique(y)
+    assert np.mean((scores(con) - truth) ** 2) < 1.05 * np.mean((scores(con, model="exact") - truth) ** 2)
+
+
+def test_leaf_values_come_from_all_working_rows(con):
+    frame = mixed_table(20_000, "value")
+    load(con, frame)
+    assert "auto" in train(
+        con, "XGBoost", "IDColumn('id') IterNum(1) MaxDepth(3) ShrinkageFactor(1) RegularizationLambda(0)"
+    )
+    leaves = [leaf["node"] for (leaf,) in leaves_reached(nodes(con), frame)]
+    np.testing.assert_allclose(scores(con), frame.groupby(np.array(leaves))["y"].transform("mean"), atol=1e-9)
+
+
+def test_size_limits_count_the_tables_rows(con):
+    load(con, mixed_table(100_000, "value"))
+    train(con, "XGBoost", "IDColumn('id') IterNum(2) MaxDepth(3) MinLeafSize(8000)")
+    sizes = nodes(con)["size"]
+    assert sizes[0] == pytest.approx(100_000, rel=0.05) and 6500 < sizes.min() < 16_000
+
+
+@pytest.mark.parametrize(
+    ("columns", "rare_rows"),
+    [
+        ("i % 10000 AS x, (x = 0)::INTEGER AS y", "y = 1"),
+        (
+            "CASE WHEN i % 10000 = 0 THEN 'rare' ELSE 'k' || i % 7 END AS x, (x IN ('rare', 'k1'))::INTEGER AS y",
+            "x = 'rare'",
+        ),
+        ("i % 10000 AS x, CASE WHEN x = 0 THEN 1e6 ELSE sin(i) END AS y", "x = 0"),
+    ],
+    ids=["class", "level", "response"],
+)
+def test_what_is_rare_survives_sampling(con, columns, rare_rows):
+    con.execute(f"CREATE TABLE t AS SELECT i AS id, {columns} FROM range(300000) r(i)")
+    train(con, "XGBoost", "IDColumn('id') IterNum(25) MaxDepth(3) ShrinkageFactor(0.5) NumBins(10000)")
+    found = con.execute(
+        f"SELECT prediction / y FROM Predict (ON (FROM t WHERE {rare_rows}) ON m USING Accumulate('y'))"
+    )
+    np.testing.assert_allclose(found.fetchall(), 1, rtol=0.02)
