@@ -190,7 +190,7 @@ def main(name, database, task):
     next(steps)
     seconds = time.perf_counter() - started
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(json.dumps({"seconds": seconds, "peak": peak, "quality": next(steps) if task["judged"] else None}))
+    print(json.dumps({"seconds": seconds, "peak": peak, "quality": float(next(steps)) if task["judged"] else None}))
 
 
 if __name__ == "__main__":

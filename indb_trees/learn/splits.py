@@ -17,7 +17,7 @@ from indb_trees.learn.lanes import Integers
 
 Flags = NDArray[np.bool_]
 # With more levels than this in a node, the best subset mostly fits noise, so its gain is discounted.
-FEW_LEVELS = 12
+FEW_LEVELS = 16
 # Gains this close are a tie, which the first input by name wins.
 _TIE = 1e-9
 
@@ -192,15 +192,13 @@ class _Search:
 
     def _trust(self, group: Integers, mass: Floats, deviations: Floats) -> tuple[Floats, Floats]:
         """The share of each group's differences that noise does not explain, and how far to believe each level."""
-        trust = np.ones(len(self.sizes))
         if self.level.noise is None:
-            return trust, np.ones(len(group))
+            return np.ones(len(self.sizes)), np.ones(len(group))
         between = np.bincount(group, mass * (deviations**2).sum(axis=0), len(self.sizes))
-        freedom, noise = self.sizes - 1, self.level.noise[self.places]
-        many = self.sizes > FEW_LEVELS
-        trust[many] = np.nan_to_num(1 - noise * (freedom + 2 * np.sqrt(2 * freedom)) / between, neginf=0).clip(0, 1)[
-            many
-        ]
+        # Numeric inputs pay nothing for their choice of cut, so the first few levels are free too.
+        freedom = (self.sizes - FEW_LEVELS).clip(0)
+        by_chance = self.level.noise[self.places] * (freedom + 2 * np.sqrt(2 * freedom))
+        trust = 1 - np.nan_to_num(by_chance / between).clip(0, 1)
         # The empirical Bayes estimate of each level's mean.
         prior = np.bincount(group, mass, len(self.sizes)) / self.sizes * (1 - trust) / trust.clip(1e-3)
         return trust, np.nan_to_num(mass / (mass + prior[group]))

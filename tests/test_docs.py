@@ -1,0 +1,60 @@
+"""The examples run, and the docs match the code."""
+
+import ast
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+from indb_trees.functions.reference import reference
+from indb_trees.model.table import COLUMNS
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LAYERS = ["errors", "engines", "model", "learn", "syntax", "functions", "front"]
+
+
+def blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sql") or blocks(p, "python")], ids=lambda p: p.name)
+def test_the_examples_on_a_page_run(con, page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for block in blocks(page, "sql"):
+        assert con.execute(block).fetchall()
+    for block in blocks(page, "python"):
+        exec(block, {})
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\(([^):#]+)[^):]*\)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.sql")), ids=lambda script: script.name)
+def test_a_sql_example_is_accurate(con, script):
+    assert con.execute(script.read_text()).df()["accuracy"].min() > 0.95
+
+
+def test_the_python_example_prices_a_house(capsys):
+    runpy.run_path(str(ROOT / "examples" / "dataframe.py"))
+    assert float(capsys.readouterr().out.split()[-3]) == pytest.approx(300, abs=15)
+
+
+def test_the_reference_is_the_catalogue():
+    assert (ROOT / "docs" / "functions.md").read_text(encoding="utf-8") == reference()
+
+
+def test_every_column_of_the_model_table_is_described():
+    text = (ROOT / "docs" / "model-table.md").read_text(encoding="utf-8")
+    assert re.findall(r"^\| `(\w+)` \| ([A-Z]+) \|", text, re.MULTILINE) == list(COLUMNS.items())
+
+
+def test_each_layer_imports_only_those_below_it():
+    for path in (ROOT / "indb_trees").glob("*/*.py"):
+        modules = (node.module for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.ImportFrom))
+        used = {module.split(".")[1] for module in modules if module.startswith("indb_trees.")}
+        assert used <= set(LAYERS[: LAYERS.index(path.parent.name) + 1]), path
