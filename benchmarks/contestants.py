@@ -182,7 +182,7 @@ def orbital_scoring(con, task):
 
 def main(name, database, task):
     con = None if name == "joinboost" else duckdb.connect(database, read_only=True)
-    for statement in task["setup"]:
+    for statement in ["SET enable_progress_bar = false", *task["setup"]] if con else []:
         con.execute(statement)
     steps = globals()[name](con, task)
     next(steps)

@@ -16,7 +16,9 @@ CHUNK_ROWS = 250_000
 def numbers(random, rows, inputs):
     """Normal, skewed and few-valued inputs, and a signal with curves and interactions in a dozen of them."""
     x = random.normal(size=(inputs, rows))
-    signal = x[0] + np.sin(2 * x[1]) + x[2] * x[3] + 0.7 * np.abs(x[4]) + 0.8 * (x[5] > 0.5) * x[6] - 0.6
+    signal = (
+        x[0] + np.sin(2 * x[1]) + (x[2] + 0.4) * (x[3] - 0.4) + 0.7 * np.abs(x[4]) + 0.8 * (x[5] > 0.5) * x[6] - 0.6
+    )
     signal += 0.4 * x[7] - 0.3 * x[8] + 0.2 * x[9] ** 2 + 0.5 * (x[10] > 0) * (x[11] > 0)
     x[3::5] = np.exp(x[3::5])
     x[4::5] = np.round(3 * x[4::5])
@@ -92,6 +94,7 @@ def database(name, rows):
         partial = path.with_suffix(".partial")
         partial.unlink(missing_ok=True)
         with duckdb.connect(partial) as con:
+            con.execute("SET enable_progress_bar = false")
             (_tpch if name == "tpch" else _generated)(con, name, rows)
         partial.rename(path)
     return path

@@ -8,6 +8,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+import numpy as np
+from numpy.typing import NDArray
+
 
 class Family(StrEnum):
     """What a column's type means to a tree."""
@@ -76,6 +79,10 @@ class Dialect(ABC):
     @abstractmethod
     def lookup(self, values: Iterable[object], type: str, index: str) -> str:
         """The constant `values[index]`, counted from 0."""
+
+    @abstractmethod
+    def bit(self, bits: NDArray[np.bool_], index: str) -> str:
+        """The constant `bits[index]` as 0 or 1."""
 
     @abstractmethod
     def pick(self, expressions: Sequence[str], index: str) -> str:

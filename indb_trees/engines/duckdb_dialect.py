@@ -4,7 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 from indb_trees.engines.dialect import Column, Dialect, Family
+
+_LONG_LIST = 3000
 
 
 class DuckDBDialect(Dialect):
@@ -51,8 +56,14 @@ class DuckDBDialect(Dialect):
         return f"enum_code(TRY_CAST({sql} AS ENUM({self.texts(levels)})))::INTEGER"
 
     def lookup(self, values: Iterable[object], type: str, index: str) -> str:
+        items = list(map(str, values))
         # One string parses far faster than a list of literals.
-        return f"('[{','.join(map(str, values))}]'::{type}[])[{index} + 1]"
+        constant = f"'[{','.join(items)}]'::{type}[]"
+        # A constant list is copied for each chunk of rows; a subquery's result is not.
+        return f"({'SELECT ' * (len(items) > _LONG_LIST)}{constant})[{index} + 1]"
+
+    def bit(self, bits: NDArray[np.bool_], index: str) -> str:
+        return f"get_bit('{(bits.astype(np.uint8) + ord('0')).tobytes().decode()}'::BIT, {index})"
 
     def pick(self, expressions: Sequence[str], index: str) -> str:
         return expressions[0] if len(expressions) == 1 else f"[{', '.join(expressions)}][{index} + 1]"

@@ -17,7 +17,9 @@ from indb_trees.learn.settings import Settings
 from indb_trees.learn.splits import FEW_LEVELS
 
 # The part of a sample that is drawn evenly, which bounds the weight of any drawn row.
-_EVEN_SHARE = 0.1
+_EVEN_SHARE = 0.05
+# Most of the rest follows the gradient, whose sums decide the gains.
+_CURVATURE_SHARE = 0.15
 
 
 @dataclass(frozen=True)
@@ -142,10 +144,10 @@ def sampled(
     packing = Packing(lanes, size, coarse=True)
     parts = []
     for i, (tree, own, seed) in enumerate(zip(trees, totals, seeds.tolist(), strict=True)):
-        share = size * (1 - _EVEN_SHARE) / len(own)
+        shares = [_CURVATURE_SHARE, 1 - _EVEN_SHARE - _CURVATURE_SHARE] if tree.g else [1 - _EVEN_SHARE]
         terms = [
-            f"abs({sql}) * {dialect.number(share / steady(total))}"
-            for sql, total in zip(tree.values, own, strict=True)
+            f"abs({sql}) * {dialect.number(size * share / steady(total))}"
+            for sql, total, share in zip(tree.values, own, shares, strict=True)
             if total > 1e-280
         ]
         chance = f"least(1, {' + '.join([dialect.number(size * _EVEN_SHARE / rows), *terms])})"

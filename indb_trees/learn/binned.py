@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from indb_trees.engines.dialect import Dialect
 from indb_trees.engines.engine import Engine
@@ -18,9 +20,36 @@ from indb_trees.learn.lanes import Integers, scale_for
 from indb_trees.learn.source import Source
 
 # Below this many rows, planning a GROUP BY for each input costs more than one GROUP BY over unpivoted rows.
-_FEW_ROWS = 6_000
+_FEW_ROWS = 30_000
+# From this many rows, one scan that feeds every input's groups beats a scan for each, while the groups are few.
+_MANY_ROWS = 250_000
+_FEW_NODES = 32
 _MAX_UNION_BRANCHES = 250
 _GRID_CELLS_PER_EDGE = 4
+
+
+@dataclass(frozen=True)
+class Part:
+    """The rows of `table` in `nodes` nodes from `start`, and what to sum over them. A node's place counts from 0."""
+
+    table: str
+    table_rows: int
+    start: int
+    nodes: int
+    classes: int
+    words: Sequence[str]
+
+    @property
+    def rows(self) -> str:
+        return f"{self.table} WHERE node BETWEEN {self.start} AND {self.start + self.nodes - 1}"
+
+    @property
+    def place(self) -> str:
+        return f"(node - {self.start})"
+
+    @property
+    def carried(self) -> str:
+        return ", ".join(["node", *["y"] * (self.classes > 0), *self.words])
 
 
 class Binned(ABC):
@@ -67,6 +96,15 @@ class Binned(ABC):
     def stride(self) -> int:
         return int(self.bins.max())
 
+    @cached_property
+    def has_missing(self) -> NDArray[np.bool_]:
+        """For each input, whether any row may be in bin 0."""
+        if self.source.cells:
+            return np.ones(len(self.bins), dtype=bool)
+        return (
+            np.array(self.engine.row(f"SELECT {', '.join(f'min({b})' for b in self.columns)} FROM {self.table}")) == 0
+        )
+
     def kept(self, with_ids: bool) -> list[str]:
         names = ["key", "y::SMALLINT AS y" if self.source.labels else "y"]
         names += ["w"] * self.source.is_weighted + ["stands_for"] * self.source.is_sample
@@ -80,18 +118,15 @@ class Binned(ABC):
         """The bin of input number `inputs[index]`."""
 
     @abstractmethod
-    def histogram(self, rows: str, count: int, candidates: Candidates, by_class: int, words: Sequence[str]) -> str:
-        """Sum `words` over about `count` rows, whose `place` is their node's position in the level.
+    def histogram(self, part: Part, candidates: Candidates) -> str:
+        """The first column is the cell, ((place x slots + slot) x stride + bin) x classes + class; sums follow."""
 
-        The first column is the cell, ((place x slots + slot) x stride + bin) x classes + class.
-        """
-
-    def _grouped(self, rows: str, slot: str, slots: int, by_class: int, words: Sequence[str]) -> str:
-        cell = f"(place::BIGINT * {slots} + {slot}) * {self.stride} + bin"
-        sums = ", ".join(f"sum({word})::BIGINT AS {word}" for word in words)
-        keys = ["place", *["slot"] * (slot == "slot"), "bin", *["y"] * (by_class > 0)]
-        cell = f"({cell}) * {by_class} + y" if by_class else cell
-        return f"SELECT {cell} AS cell, {sums} FROM ({rows}) GROUP BY {', '.join(keys)}"
+    def _grouped(self, part: Part, rows: str, slots: int, slot: str, bin: str, keys: str) -> str:
+        """`keys` is what to group by, besides the node and the class."""
+        cell = f"(node::BIGINT - {part.start}) * {slots * self.stride} + {slot} * {self.stride} + {bin}"
+        cell = f"({cell}) * {part.classes} + y" if part.classes else cell
+        sums = ", ".join(f"sum({word})::BIGINT AS {word}" for word in part.words)
+        return f"SELECT {cell} AS cell, {sums} FROM {rows} GROUP BY node, {'y, ' * (part.classes > 0)}{keys}"
 
 
 class Wide(Binned):
@@ -126,19 +161,24 @@ class Wide(Binned):
         used, positions = np.unique(inputs, return_inverse=True)
         return self.dialect.pick([f"b{j}" for j in used], self.dialect.lookup(positions.tolist(), "INTEGER", index))
 
-    def histogram(self, rows: str, count: int, candidates: Candidates, by_class: int, words: Sequence[str]) -> str:
+    def histogram(self, part: Part, candidates: Candidates) -> str:
+        slots = candidates.slots
         if candidates.is_per_node:
-            bins = [self.bin_per_node(inputs, "place") for inputs in candidates.matrix().T]
-        else:
-            bins = [f"b{j}" for j in candidates.inputs]
-        if count < _FEW_ROWS or len(bins) > _MAX_UNION_BRANCHES:
+            inputs = candidates.matrix()
+            found = self.dialect.lookup(inputs.ravel().tolist(), "INTEGER", f"{part.place} * {slots} + slot")
+            rows = f"SELECT {part.carried}, [{', '.join(self.columns)}] AS bins, unnest(range({slots})) AS slot"
+            rows = f"(SELECT {part.carried}, slot, bins[{found} + 1] AS bin FROM ({rows} FROM {part.rows}))"
+            return self._grouped(part, rows, slots, "slot", "bin", "slot, bin")
+        bins = [f"b{j}" for j in candidates.inputs]
+        if part.table_rows < _FEW_ROWS or slots > _MAX_UNION_BRANCHES:
             slot, value = self.dialect.unpivot(bins)
-            return self._grouped(
-                f"SELECT *, {slot} AS slot, {value} AS bin FROM ({rows})", "slot", len(bins), by_class, words
-            )
+            rows = f"(SELECT {part.carried}, {slot} AS slot, {value} AS bin FROM {part.rows})"
+            return self._grouped(part, rows, slots, "slot", "bin", "slot, bin")
+        if part.table_rows >= _MANY_ROWS and part.nodes <= _FEW_NODES:
+            cell = f"coalesce({', '.join(f'{name}::INTEGER + {slot * self.stride}' for slot, name in enumerate(bins))})"
+            return self._grouped(part, part.rows, slots, "0", cell, f"GROUPING SETS ({', '.join(bins)})")
         return " UNION ALL ".join(
-            self._grouped(f"SELECT *, {value} AS bin FROM ({rows})", str(slot), len(bins), by_class, words)
-            for slot, value in enumerate(bins)
+            self._grouped(part, part.rows, slots, str(slot), name, name) for slot, name in enumerate(bins)
         )
 
 
@@ -192,11 +232,11 @@ class Sparse(Binned):
         )
         return f"coalesce(bins[list_position(inputs, {input})], {implied})"
 
-    def histogram(self, rows: str, count: int, candidates: Candidates, by_class: int, words: Sequence[str]) -> str:
-        cells = f"SELECT *, unnest(inputs) AS input, unnest(bins) AS bin FROM ({rows})"
-        slots = f"SELECT *, {candidates.slot_sql(self.dialect, 'input', 'place')} AS slot FROM ({cells})"
+    def histogram(self, part: Part, candidates: Candidates) -> str:
+        cells = f"SELECT {part.carried}, unnest(inputs) AS input, unnest(bins) AS bin FROM {part.rows}"
+        slots = f"SELECT *, {candidates.slot_sql(self.dialect, 'input', part.place)} AS slot FROM ({cells})"
         return self._grouped(
-            f"FROM ({slots}) WHERE slot < {candidates.slots}", "slot", candidates.slots, by_class, words
+            part, f"({slots}) WHERE slot < {candidates.slots}", candidates.slots, "slot", "bin", "slot, bin"
         )
 
 

@@ -18,7 +18,9 @@ from indb_trees.model.rows import absent_literal
 Floats = NDArray[np.float64]
 # Rarer levels than these share one bin.
 MAX_LEVELS = 30_000
-_GRID_CELLS = 16_000
+_GRID_CELLS = 8_000
+# The logarithmic grid covers sizes down to e to the minus this of the largest.
+_E_FOLDS = 20
 _INPUTS_PER_STATEMENT = 25
 # Below this many rows, planning a query for each input costs more than unpivoting them.
 _FEW_ROWS = 10_000
@@ -147,15 +149,24 @@ def teradata_cuts(engine: Engine, source: Source, count: int) -> dict[int, Cuts]
 
 
 def quantile_cuts(engine: Engine, source: Source, bins: int) -> dict[int, Cuts]:
-    """About equal weight in each bin. Sorting is dear, so values are first grouped on an even grid."""
+    """About equal weight in each bin. Sorting is dear, so values are first grouped on a grid, if one fits."""
     values = Values(engine, source, categorical=False)
     summary = "min(x) FILTER (isfinite(x)), max(x) FILTER (isfinite(x)), bool_and(x = floor(x))"
     ranges = {j: rows[0] for j, rows in values.by_input(values.grouped(values.inputs, summary), "{}").items()}
-    lows = {j: low for j, (low, high, *_) in ranges.items() if low is not None and 1e-290 < high - low < math.inf}
+    lows = {j: low for j, (low, high, _) in ranges.items() if low is not None and 1e-250 < high - low < math.inf}
     factors = {j: _GRID_CELLS / (ranges[j][1] - low) for j, low in lows.items()}
+    zooms = {j: math.exp(_E_FOLDS) / max(abs(low), abs(ranges[j][1])) for j, low in lows.items()}
 
-    def cell(constant: Constant) -> str:
-        return f"least(greatest(floor((x - {constant(lows)}) * {constant(factors)}), -1), {_GRID_CELLS + 1})::SMALLINT"
+    def even(constant: Constant) -> str:
+        return f"(x - {constant(lows)}) * {constant(factors)}"
+
+    def logarithmic(constant: Constant) -> str:
+        return f"sign(x) * ln(1 + abs(x) * {constant(zooms)}) * {_GRID_CELLS / _E_FOLDS}"
+
+    def cell(grid: Callable[[Constant], str]) -> Callable[[Constant], str]:
+        return lambda constant: (
+            f"least(greatest(floor({grid(constant)}), -{_GRID_CELLS + 1}), {_GRID_CELLS + 1})::SMALLINT"
+        )
 
     # A bucket ends wherever the weight so far, or the count of groups so far, passes a step.
     steps = 2 * bins
@@ -168,9 +179,13 @@ def quantile_cuts(engine: Engine, source: Source, bins: int) -> dict[int, Cuts]:
         f"+ (place * {steps}) // places ORDER BY 1, 2 ASC"
     )
     items = "min(x) AS low, max(x) AS high, sum(n) AS n"
-    found = values.by_input(values.grouped(list(lows), items, cell), buckets)
-    too_coarse = [j for j in values.inputs if j not in found or not _resolves(found[j], bins)]
-    found |= values.by_input(values.grouped(too_coarse, items, lambda _: "x"), buckets)
+    found: dict[int, list[Row]] = {}
+    for grid in (even, logarithmic):
+        tried = values.by_input(values.grouped([j for j in lows if j not in found], items, cell(grid)), buckets)
+        found |= {j: rows for j, rows in tried.items() if _resolves(rows, bins)}
+    found |= values.by_input(
+        values.grouped([j for j in values.inputs if j not in found], items, lambda _: "x"), buckets
+    )
     return {
         j: _merged(found[j], bins, _counts_rows(ranges[j], source.count)) if j in found else Cuts(np.empty(0))
         for j in values.inputs

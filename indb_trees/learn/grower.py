@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from indb_trees.learn.arena import Arena, has_many_levels, needs_squares
-from indb_trees.learn.binned import Binned
+from indb_trees.learn.binned import Binned, Part
 from indb_trees.learn.criteria import Criterion, Floats
 from indb_trees.learn.draws import Candidates, Hashes, mixed
 from indb_trees.learn.histogram import Histogram, by_class
@@ -78,13 +78,12 @@ class Grower:
         has_room: Flags = (nodes.depth < self.settings.max_depth) & (nodes.stats[0] >= least)
         return has_room & self.criterion.is_mixed(nodes.stats)
 
-    def _rows(self, level: _Frontier, count: int) -> str:
-        where = f" WHERE node BETWEEN {level.start} AND {level.start + count - 1}"
-        return f"SELECT *, node - {level.start} AS place FROM {self.arena.table}{where}"
+    def _part(self, level: _Frontier, nodes: int) -> Part:
+        arena = self.arena
+        return Part(arena.table, arena.rows, level.start, nodes, self.criterion.classes, arena.packing.columns)
 
     def _count(self, level: _Frontier, candidates: Candidates, above: Histogram | None) -> Histogram:
-        classes, words = self.criterion.classes, self.arena.packing.columns
-        query = self.data.histogram(self._rows(level, level.counted), self.arena.rows, candidates, classes, words)
+        query, classes = self.data.histogram(self._part(level, level.counted), candidates), self.criterion.classes
         counted = Histogram.fetch(self.engine, query, candidates.slots * self.data.stride * (classes or 1))
         if above is None or not level.derived:
             return counted
@@ -108,7 +107,7 @@ class Grower:
 
     def _squares(self, level: _Frontier) -> tuple[Floats, Floats]:
         count = level.counted + level.derived
-        totals = level.nodes.stats[:, :count]
+        totals, part = level.nodes.stats[:, :count], self._part(level, count)
 
         def per_node(values: Floats) -> str:
             index = "place" if values.ndim == 1 else f"y::INTEGER * {count} + place"
@@ -119,7 +118,7 @@ class Grower:
             limited = self.criterion.variance_sql(totals, per_node) if self.settings.variance else "0"
             places, squares, variances = self.engine.arrays(
                 f"SELECT place, sum({self.criterion.squared_deviation(totals, per_node)} / copies), {limited} "
-                f"FROM ({self._rows(level, count)}) GROUP BY place"
+                f"FROM (SELECT *, {part.place} AS place FROM {part.rows}) GROUP BY place"
             )
             noise[places], variance[places] = squares / self.criterion.mass(totals)[places], variances
         return noise, variance

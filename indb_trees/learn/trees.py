@@ -12,7 +12,6 @@ from indb_trees.learn.criteria import Floats
 from indb_trees.learn.lanes import Integers
 
 _ABOVE_EVERY_BIN = 0xFFFF
-_WORD_SHIFT = 5
 
 
 @dataclass
@@ -73,42 +72,39 @@ def route(data: Binned, table: str, level: Trees, start: int) -> str:
     found = f"{data.bin_per_node(inputs, place)}::INTEGER"
     listed = np.flatnonzero((level.input[own] >= 0) & data.is_categorical[inputs])
     # Taking 1 from the bins wraps the missing bin around to the top.
-    shift = (~level.missing_first[own]).astype(np.int64)
+    shift = (~level.missing_first[own] & data.has_missing[inputs]).astype(np.int64)
     cut = level.cut[own] - shift
     cut[listed] = _ABOVE_EVERY_BIN
     side = f"((({found} - {each(shift)}) & {_ABOVE_EVERY_BIN}) > {each(cut)})::INTEGER"
     if len(listed):
         # One bit for each bin of each categorical split, after a run of zeros for all other nodes.
-        widths = (np.append(data.stride, data.bins[inputs[listed]]) >> _WORD_SHIFT) + 1
-        ends, offsets = np.cumsum(widths), np.zeros(len(inputs), dtype=np.int64)
-        offsets[listed] = ends[:-1]
-        bits = np.arange(ends[-1] << _WORD_SHIFT) >= ends[0] << _WORD_SHIFT
-        for i in listed:
-            bits[(offsets[i] << _WORD_SHIFT) + level.members[own.start + i]] = False
-        bits[offsets[listed] << _WORD_SHIFT] = shift[listed]
-        words = np.packbits(bits, bitorder="little").view("<u4").tolist()
-        word = data.dialect.lookup(words, "BIGINT", f"{each(offsets)} + ({found} >> {_WORD_SHIFT})")
-        side += f" + (({word} >> ({found} & {(1 << _WORD_SHIFT) - 1})) & 1)"
+        sides = [np.zeros(data.stride, dtype=bool), *(~_goes_first(data, level, own.start + i) for i in listed)]
+        offsets = np.zeros(len(inputs), dtype=np.int64)
+        offsets[listed] = np.cumsum([len(bits) for bits in sides[:-1]])
+        side += f" + {data.dialect.bit(np.concatenate(sides), f'{each(offsets)} + {found}')}"
     child = data.dialect.lookup(level.children[:, own].T.ravel().tolist(), "INTEGER", f"2 * {place} + {side}")
     return f"UPDATE {table} SET node = {child} WHERE node BETWEEN {low} AND {high}"
 
 
-def descend(data: Binned, trees: Trees, root: int) -> str:
+def descend(data: Binned, trees: Trees, node: int) -> str:
     """One expression for the leaf that a row reaches in a shallow tree."""
-    if trees.input[root] < 0:
-        return str(root)
-    found, members = data.bin(int(trees.input[root])), trees.members[root]
-    if members is not None:
-        listed = [0] * int(trees.missing_first[root]) + members.tolist()
-        is_listed = np.zeros(data.bins[trees.input[root]], dtype=np.int8)
-        is_listed[listed] = 1
-        few = f"{found} IN ({', '.join(map(str, listed))})"
-        test = (
-            few if len(listed) < 5 else f"{data.dialect.lookup(is_listed.tolist(), 'TINYINT', f'{found}::INTEGER')} = 1"
-        )
-    elif trees.missing_first[root]:
-        test = f"{found} <= {trees.cut[root]}"
-    else:
-        test = f"{found} BETWEEN 1 AND {trees.cut[root]}"
-    first, second = (descend(data, trees, int(child)) for child in trees.children[:, root])
-    return f"CASE WHEN {test} THEN {first} ELSE {second} END"
+    cases = []
+    while trees.input[node] >= 0:
+        found, (first, second) = data.bin(int(trees.input[node])), trees.children[:, node].tolist()
+        if trees.members[node] is not None:
+            test = f"{data.dialect.bit(_goes_first(data, trees, node), found)} = 1"
+        elif trees.missing_first[node]:
+            test = f"{found} <= {trees.cut[node]}"
+        else:
+            test, first, second = f"{found} > {trees.cut[node]}", second, first
+            test += f" OR {found} = 0" * bool(data.has_missing[trees.input[node]])
+        cases.append(f"WHEN {test} THEN {descend(data, trees, first)}")
+        node = second
+    return f"CASE {' '.join(cases)} ELSE {node} END" if cases else str(node)
+
+
+def _goes_first(data: Binned, trees: Trees, node: int) -> NDArray[np.bool_]:
+    """For each bin of a categorical split's input."""
+    bits = np.zeros(data.bins[trees.input[node]], dtype=bool)
+    bits[trees.members[node]], bits[0] = True, trees.missing_first[node]
+    return bits

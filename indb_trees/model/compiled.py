@@ -20,7 +20,7 @@ def compiled_scores(dialect: Dialect, model: Model, rows: Rows) -> str:
     header, number = model.header, dialect.number
     nodes = list(model.nodes.itertuples(index=False))
     starts = [*np.flatnonzero(model.nodes["node"] == 0).tolist(), len(nodes)]
-    slots = {item.name: f"x{slot}" for slot, item in enumerate(model.used_inputs)}
+    cases = _Cases(dialect, model)
     shares = model.distributions() if header.averages_classes else None
     trees: list[str] = []
     terms: list[list[str]] = [[] for _ in range(header.outputs)]
@@ -28,11 +28,11 @@ def compiled_scores(dialect: Dialect, model: Model, rows: Rows) -> str:
         own: Sequence[Any] = nodes[start:end]
         outputs = {node.output for node in own if node.is_leaf}
         if shares is None and len(outputs) == 1:
-            trees.append(_case(dialect, own, slots, lambda node: number(node.value)))
+            trees.append(cases.of(own, lambda node: number(node.value)))
             terms[outputs.pop()].append(f"t{tree}")
             continue
         # The tree adds to several outputs: find its leaf once, and look each of them up.
-        trees.append(_case(dialect, own, slots, lambda node: str(node.node)))
+        trees.append(cases.of(own, lambda node: str(node.node)))
         for output in range(header.outputs) if shares is not None else outputs:
             added = shares[start:end, output] if shares is not None else [n.value * (n.output == output) for n in own]
             terms[output].append(dialect.lookup(map(float, added), "DOUBLE", f"t{tree}"))
@@ -48,30 +48,51 @@ def compiled_scores(dialect: Dialect, model: Model, rows: Rows) -> str:
     if header.combine is Combine.MEAN and not header.labels:
         items.append(f"list_stddev_samp([{', '.join(terms[0])}]) AS spread")
     leaves = [*rows.carried_columns, *(f"{case} AS t{tree}" for tree, case in enumerate(trees))]
-    return f"SELECT {', '.join(items)} FROM (SELECT {', '.join(leaves)} FROM ({densified(dialect, model, rows).sql}))"
+    values = cases.numbered(densified(dialect, model, rows).sql)
+    return f"SELECT {', '.join(items)} FROM (SELECT {', '.join(leaves)} FROM ({values}))"
 
 
-def _case(dialect: Dialect, nodes: Sequence[Any], slots: dict[str, str], leaf: Callable[[Any], str]) -> str:
-    """Built from the leaves up. The branch that takes missing values is the ELSE, where a NULL falls."""
-    whens: list[list[str]] = [[] for _ in nodes]
-    elses = [""] * len(nodes)
-    sql = ""
-    for node in reversed(nodes):
-        sql = leaf(node) if node.is_leaf else f"CASE {' '.join(whens[node.node])} ELSE {elses[node.node]} END"
-        whens[node.node], elses[node.node] = [], ""
-        if node.node and node.missing:
-            elses[node.parent] = sql
-        elif node.node:
-            whens[node.parent].append(f"WHEN {_condition(dialect, node, slots[node.input])} THEN {sql}")
-    return sql
+class _Cases:
+    """Writes each tree's CASE. The branch that takes missing values is the ELSE, where a NULL falls."""
 
+    def __init__(self, dialect: Dialect, model: Model) -> None:
+        self.dialect = dialect
+        self.slots = {item.name: slot for slot, item in enumerate(model.used_inputs)}
+        # Each level that a rule names gets a number, so that a rule tests one bit instead of comparing texts.
+        self.levels = {
+            item.name: {level: number for number, level in enumerate(sorted(model.named_levels(item.name)))}
+            for item in model.used_inputs
+            if item.kind.is_categorical
+        }
 
-def _condition(dialect: Dialect, node: Any, value: str) -> str:
-    if node.comparison == "<":
-        bounds = [(">=", node.low), ("<", node.high)]
-        tests = [f"{value} {sign} {dialect.number(bound)}" for sign, bound in bounds if not math.isnan(bound)]
-        return " AND ".join(tests) or f"{value} IS NOT NULL"
-    levels = json.loads(node.levels)
-    if not levels:
-        return "FALSE" if node.comparison == "in" else f"{value} IS NOT NULL"
-    return f"{value} {'IN' if node.comparison == 'in' else 'NOT IN'} ({dialect.texts(map(str, levels))})"
+    def numbered(self, rows: str) -> str:
+        items = ["*"]
+        for name, levels in self.levels.items():
+            x = f"x{self.slots[name]}"
+            unnamed = f"CASE WHEN {x} IS NOT NULL THEN {len(levels)} END"
+            items.append(f"coalesce({self.dialect.level_number(x, list(levels))}, {unnamed}) AS n{self.slots[name]}")
+        return f"SELECT {', '.join(items)} FROM ({rows})"
+
+    def of(self, nodes: Sequence[Any], leaf: Callable[[Any], str]) -> str:
+        whens, elses = [""] * len(nodes), [""] * len(nodes)
+        sql = ""
+        for node in reversed(nodes):
+            rest = f"ELSE {leaf(node)}" if node.is_leaf else whens[node.node] + elses[node.node]
+            sql = leaf(node) if node.is_leaf else f"CASE {rest} END"
+            if node.node and node.missing:
+                # Continuing the parent's CASE is quicker than nesting a new one.
+                elses[node.parent] = rest
+            elif node.node:
+                whens[node.parent] += f"WHEN {self._condition(node)} THEN {sql} "
+        return sql
+
+    def _condition(self, node: Any) -> str:
+        slot, number = self.slots[node.input], self.dialect.number
+        if node.comparison == "<":
+            bounds = [(">=", node.low), ("<", node.high)]
+            tests = [f"x{slot} {sign} {number(bound)}" for sign, bound in bounds if not math.isnan(bound)]
+            return " AND ".join(tests) or f"x{slot} IS NOT NULL"
+        levels = self.levels[node.input]
+        listed = np.zeros(len(levels) + 1, dtype=bool)
+        listed[[levels[level] for level in json.loads(node.levels)]] = True
+        return f"{self.dialect.bit(listed, f'n{slot}')} = {int(node.comparison == 'in')}"
