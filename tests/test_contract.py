@@ -181,6 +181,8 @@ def test_statements_follow_the_levels_and_not_the_nodes(con, function, caplog):
     many = {"DecisionTree": "", "DecisionForest": "NumTrees(30)", "AdaBoost": "IterNum(2)", "XGBoost": "IterNum(2)"}
     with caplog.at_level(logging.DEBUG, "indb_trees.sql"):
         train(con, function, f"IDColumn('id') MaxDepth(7) {many[function]}")
-    histograms = [record for record in caplog.records if "(node::BIGINT - " in record.getMessage()]
+    histograms = [
+        record for record in caplog.records if " AS cell" in record.getMessage() and "BETWEEN" in record.getMessage()
+    ]
     assert len(histograms) == 7 * (2 if "Boost" in function else 1)
     assert len(nodes(con)) > 100

@@ -10,7 +10,7 @@ import numpy as np
 
 from indb_trees.learn.binned import Binned
 from indb_trees.learn.criteria import Criterion, Impurity, SecondOrder
-from indb_trees.learn.draws import Hashes
+from indb_trees.learn.draws import Candidates, Hashes
 from indb_trees.learn.lanes import Lane, Packing
 from indb_trees.learn.sample import steady
 from indb_trees.learn.settings import Settings
@@ -107,9 +107,9 @@ def row_items(
     return items
 
 
-def select(data: Binned, node: str, items: dict[str, str], rows: str) -> str:
+def select(data: Binned, candidates: Candidates, node: str, items: dict[str, str], rows: str) -> str:
     own = (f"({sql})::{'BIGINT' if name.startswith('s') else 'DOUBLE'} AS {name}" for name, sql in items.items())
-    columns = [*data.columns, *["y"] * bool(data.source.labels), f"{node}::INTEGER AS node", *own]
+    columns = [*data.copied(candidates), *["y"] * bool(data.source.labels), f"{node}::INTEGER AS node", *own]
     return f"SELECT {', '.join(columns)} FROM {rows}"
 
 
@@ -122,17 +122,31 @@ def in_place(data: Binned, settings: Settings, tree: Statistics, totals: list[fl
 
 
 def stacked(
-    data: Binned, settings: Settings, trees: Sequence[Statistics], totals: list[list[float]], seeds: Hashes
+    data: Binned,
+    settings: Settings,
+    candidates: Candidates,
+    trees: Sequence[Statistics],
+    totals: list[list[float]],
+    seeds: Hashes,
 ) -> Arena:
     packing = exact_packing(data, trees[0], totals, data.source.count)
-    parts = (select(data, str(i), row_items(data, settings, packing, tree), data.table) for i, tree in enumerate(trees))
+    parts = (
+        select(data, candidates, str(i), row_items(data, settings, packing, tree), data.table)
+        for i, tree in enumerate(trees)
+    )
     return Arena(
         data.engine.scratch("arena", " UNION ALL ".join(parts)), len(trees) * data.source.count, packing, seeds
     )
 
 
 def sampled(
-    data: Binned, settings: Settings, trees: Sequence[Statistics], totals: list[list[float]], seeds: Hashes, size: int
+    data: Binned,
+    settings: Settings,
+    candidates: Candidates,
+    trees: Sequence[Statistics],
+    totals: list[list[float]],
+    seeds: Hashes,
+    size: int,
 ) -> Arena:
     """About `size` rows for each tree, drawn in proportion to their statistics and weighted to make up for it."""
     dialect, rows = data.dialect, data.source.count
@@ -155,5 +169,5 @@ def sampled(
         count = f"{stands_for} / chance" if counts_all else "1"
         # Among the drawn rows, draw / chance is uniform again.
         items = row_items(data, settings, packing, tree.times("1 / chance"), "1 / chance", count, "draw / chance")
-        parts.append(select(data, str(i), items, f"({draws}) WHERE draw < chance"))
+        parts.append(select(data, candidates, str(i), items, f"({draws}) WHERE draw < chance"))
     return Arena(data.engine.scratch("arena", " UNION ALL ".join(parts)), len(trees) * size, packing, seeds)

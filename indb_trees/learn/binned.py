@@ -48,6 +48,10 @@ class Part:
         return f"(node - {self.start})"
 
     @property
+    def sums(self) -> str:
+        return ", ".join(f"sum({word})::BIGINT AS {word}" for word in self.words)
+
+    @property
     def carried(self) -> str:
         return ", ".join(["node", *["y"] * (self.classes > 0), *self.words])
 
@@ -114,8 +118,12 @@ class Binned(ABC):
     def bin(self, input: int) -> str: ...
 
     @abstractmethod
-    def bin_per_node(self, inputs: Integers, index: str) -> str:
-        """The bin of input number `inputs[index]`."""
+    def bin_per_node(self, inputs: Integers, index: str, candidates: Candidates) -> str:
+        """The bin of input number `inputs[index]`, in a copy made for `candidates`."""
+
+    def copied(self, candidates: Candidates) -> list[str]:
+        """The select items that copy the bins which trees over `candidates` need."""
+        return self.columns
 
     @abstractmethod
     def histogram(self, part: Part, candidates: Candidates) -> str:
@@ -125,8 +133,7 @@ class Binned(ABC):
         """`keys` is what to group by, besides the node and the class."""
         cell = f"(node::BIGINT - {part.start}) * {slots * self.stride} + {slot} * {self.stride} + {bin}"
         cell = f"({cell}) * {part.classes} + y" if part.classes else cell
-        sums = ", ".join(f"sum({word})::BIGINT AS {word}" for word in part.words)
-        return f"SELECT {cell} AS cell, {sums} FROM {rows} GROUP BY node, {'y, ' * (part.classes > 0)}{keys}"
+        return f"SELECT {cell} AS cell, {part.sums} FROM {rows} GROUP BY node, {'y, ' * (part.classes > 0)}{keys}"
 
 
 class Wide(Binned):
@@ -157,26 +164,43 @@ class Wide(Binned):
     def bin(self, input: int) -> str:
         return f"b{input}"
 
-    def bin_per_node(self, inputs: Integers, index: str) -> str:
+    def copied(self, candidates: Candidates) -> list[str]:
+        # Where each node reads other inputs, a stored list is the quickest to index.
+        return (
+            [f"[{', '.join(self.columns)}] AS bins"] if candidates.is_per_node else [f"b{j}" for j in candidates.inputs]
+        )
+
+    def bin_per_node(self, inputs: Integers, index: str, candidates: Candidates) -> str:
+        if candidates.is_per_node:
+            return f"bins[{self.dialect.lookup((inputs + 1).tolist(), 'INTEGER', index)}]"
         used, positions = np.unique(inputs, return_inverse=True)
         return self.dialect.pick([f"b{j}" for j in used], self.dialect.lookup(positions.tolist(), "INTEGER", index))
 
     def histogram(self, part: Part, candidates: Candidates) -> str:
         slots = candidates.slots
         if candidates.is_per_node:
-            inputs = candidates.matrix()
-            found = self.dialect.lookup(inputs.ravel().tolist(), "INTEGER", f"{part.place} * {slots} + slot")
-            rows = f"SELECT {part.carried}, [{', '.join(self.columns)}] AS bins, unnest(range({slots})) AS slot"
-            rows = f"(SELECT {part.carried}, slot, bins[{found} + 1] AS bin FROM ({rows} FROM {part.rows}))"
-            return self._grouped(part, rows, slots, "slot", "bin", "slot, bin")
-        bins = [f"b{j}" for j in candidates.inputs]
+            bins = [self.bin_per_node(inputs, part.place, candidates) for inputs in candidates.matrix().T]
+        else:
+            bins = self.copied(candidates)
         if part.table_rows < _FEW_ROWS or slots > _MAX_UNION_BRANCHES:
             slot, value = self.dialect.unpivot(bins)
             rows = f"(SELECT {part.carried}, {slot} AS slot, {value} AS bin FROM {part.rows})"
             return self._grouped(part, rows, slots, "slot", "bin", "slot, bin")
-        if part.table_rows >= _MANY_ROWS and part.nodes <= _FEW_NODES:
+        if part.table_rows >= _MANY_ROWS and part.nodes <= _FEW_NODES and not candidates.is_per_node:
             cell = f"coalesce({', '.join(f'{name}::INTEGER + {slot * self.stride}' for slot, name in enumerate(bins))})"
             return self._grouped(part, part.rows, slots, "0", cell, f"GROUPING SETS ({', '.join(bins)})")
+        if candidates.is_per_node:
+            # One key of few bits indexes an array, where three keys would need a hash table.
+            keys = (
+                f"({part.place}::BIGINT * {self.stride} + {value}) * {part.classes or 1}" + " + y" * (part.classes > 0)
+                for value in bins
+            )
+            width, sums = self.stride * (part.classes or 1), part.sums
+            return " UNION ALL ".join(
+                f"SELECT k + (k // {width} * {slots - 1} + {slot}) * {width} AS cell, {sums} "
+                f"FROM (SELECT {part.carried}, {key} AS k FROM {part.rows}) GROUP BY k"
+                for slot, key in enumerate(keys)
+            )
         return " UNION ALL ".join(
             self._grouped(part, part.rows, slots, str(slot), name, name) for slot, name in enumerate(bins)
         )
@@ -226,7 +250,7 @@ class Sparse(Binned):
     def bin(self, input: int) -> str:
         return f"coalesce(bins[list_position(inputs, {input})], {self.implied_bins[input]})"
 
-    def bin_per_node(self, inputs: Integers, index: str) -> str:
+    def bin_per_node(self, inputs: Integers, index: str, candidates: Candidates) -> str:
         input, implied = (
             self.dialect.lookup(v.tolist(), "INTEGER", index) for v in (inputs, self.implied_bins[inputs])
         )

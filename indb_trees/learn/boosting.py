@@ -11,6 +11,7 @@ from indb_trees.learn.losses import choose_loss
 from indb_trees.learn.nodes import NodeRows
 from indb_trees.learn.rounds import Rounds
 from indb_trees.learn.settings import Fit, Progress, Settings
+from indb_trees.learn.shortlist import Shortlist
 from indb_trees.model.model import Combine
 
 
@@ -25,11 +26,16 @@ def xgboost(data: Binned, settings: Settings, progress: Progress) -> Fit:
         total = data.engine.row(f"SELECT sum({data.weight} * ({value})) FROM {data.table}")[0]
         return float(f"{total / data.total_weight:.8g}")
 
+    shortlist = Shortlist(len(data.bins)) if rounds.sample_size and not data.source.cells else None
     for round in range(settings.iter_num):
         candidates = some_inputs(len(data.bins), settings.column_sub_sampling, settings.seed, round)
+        if shortlist:
+            candidates = shortlist.among(candidates)
         for batch in rounds.grow(round, loss.statistics(), candidates):
             values = settings.shrinkage_factor * criterion.step(batch.trees.stats).clip(-loss.max_step, loss.max_step)
             nodes.add(batch.trees, criterion, values, np.array(loss.outputs)[batch.positions.start + batch.trees.tree])
+            if shortlist:
+                shortlist.credit(batch.trees)
             # Each tree looks only at its own nodes; a zero for the others keeps the statement short.
             steps = (
                 data.dialect.lookup([v or 0 for v in (values * (batch.trees.tree == i)).tolist()], "DOUBLE", leaf)

@@ -12,7 +12,7 @@ from indb_trees.learn import arena
 from indb_trees.learn.arena import Arena, Statistics
 from indb_trees.learn.binned import Binned
 from indb_trees.learn.decision_tree import add_response_trees
-from indb_trees.learn.draws import inputs_per_node, seeded
+from indb_trees.learn.draws import Candidates, inputs_per_node, seeded
 from indb_trees.learn.grower import Grower
 from indb_trees.learn.lanes import Lane, Packing
 from indb_trees.learn.nodes import NodeRows
@@ -22,9 +22,10 @@ from indb_trees.learn.settings import Fit, Progress, Settings
 from indb_trees.model.model import Combine
 
 MAX_RATE = 100
-_AUTO_TREE_SIZE = 300_000
+_AUTO_TREE_SIZE = 120_000
+_AUTO_ROWS_PER_LEAF = 30
 # Rows times inputs in one batch, which bounds its histograms.
-_BATCH_CELLS = 4_000_000
+_BATCH_CELLS = 2_000_000
 # With fewer draws than this, a tree might get no row at all.
 _FEW_DRAWS = 50
 
@@ -32,17 +33,19 @@ _FEW_DRAWS = 50
 def decision_forest(data: Binned, settings: Settings, progress: Progress) -> Fit:
     rows, inputs, classes = data.source.count, len(data.bins), len(data.source.labels)
     tried = settings.mtry or max(1, math.isqrt(inputs) if classes else inputs // 3)
-    size = settings.tree_size or (min(rows, _AUTO_TREE_SIZE) if settings.row_sampling == "auto" else rows)
+    enough = max(_AUTO_TREE_SIZE, _AUTO_ROWS_PER_LEAF << min(settings.max_depth, 40))
+    size = settings.tree_size or (enough if settings.row_sampling == "auto" and rows > 2 * enough else rows)
     if size > MAX_RATE * rows:
         raise Error(f"TreeSize is {size}, but may be at most {MAX_RATE} times the {rows} usable rows.")
     criterion, statistics = arena.response_fit(data, settings.split_measure, data.weight)
     bootstrap = _Bootstrap(data, settings, statistics, size / rows)
     nodes, out_of_bag = NodeRows(data), OutOfBag(data) if settings.out_of_bag else None
+    candidates = inputs_per_node(inputs, tried)
     batch = max(1, _BATCH_CELLS // (min(rows, size) * min(tried, data.cells_per_row)))
     for start in range(0, settings.num_trees, batch):
         numbers = range(start, min(start + batch, settings.num_trees))
-        drawn = bootstrap.arena(numbers)
-        grower = Grower(data, drawn, criterion, inputs_per_node(inputs, tried), settings)
+        drawn = bootstrap.arena(numbers, candidates)
+        grower = Grower(data, drawn, criterion, candidates, settings)
         trees = grower.grow(to_leaves=False)
         data.engine.drop(drawn.table)
         add_response_trees(nodes, trees, criterion)
@@ -91,9 +94,9 @@ class _Bootstrap:
             times = f"greatest({times}, (draw = max(draw) OVER (PARTITION BY root))::INTEGER)"
         return f"(SELECT *, {times} AS times FROM ({draws}))"
 
-    def arena(self, numbers: range) -> Arena:
+    def arena(self, numbers: range, candidates: Candidates) -> Arena:
         items = arena.row_items(self.data, self.settings, self.packing, self.statistics, "times")
-        query = arena.select(self.data, "root", items, f"{self.pairs(numbers)} WHERE times > 0")
+        query = arena.select(self.data, candidates, "root", items, f"{self.pairs(numbers)} WHERE times > 0")
         rows = round(len(numbers) * self.data.source.count * -math.expm1(-self.rate))
         seed = self.settings.seed if self.settings.mtry_seed is None else self.settings.mtry_seed
         return Arena(self.data.engine.scratch("arena", query), rows, self.packing, seeded(seed, np.array(numbers)))

@@ -63,7 +63,7 @@ class Grower:
             parents, level = level, self._branch(level, splits)
             self.levels.append(level)
             if to_leaves or level.is_open.any():
-                self.engine.run(route(self.data, self.arena.table, parents.nodes, parents.start))
+                self.engine.run(route(self.data, self.arena.table, parents.nodes, parents.start, candidates))
             if on_level:
                 on_level(len(self.levels) - 1)
         return Trees.joined([level.nodes for level in self.levels])
@@ -71,7 +71,7 @@ class Grower:
     def replay(self, table: str) -> None:
         """Send the rows of another table, each at its root, to their leaves."""
         for level in self.levels[:-1]:
-            self.engine.run(route(self.data, table, level.nodes, level.start))
+            self.engine.run(route(self.data, table, level.nodes, level.start, self.candidates))
 
     def _may_split(self, nodes: Trees) -> Flags:
         least = max(self.settings.min_node_size, 2 * self.settings.min_leaf_size)

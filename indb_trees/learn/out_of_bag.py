@@ -16,7 +16,9 @@ class OutOfBag:
     def add(self, pairs: str, grower: Grower, means: Floats) -> None:
         """Add the votes of a batch of trees, on the `pairs` of a row `rid` and a tree `root`."""
         data, engine = self.data, self.data.engine
-        rows = engine.scratch("left_out", f"SELECT rid, {', '.join(data.columns)}, root::INTEGER AS node FROM {pairs}")
+        rows = engine.scratch(
+            "left_out", f"SELECT rid, {', '.join(data.copied(grower.candidates))}, root::INTEGER AS node FROM {pairs}"
+        )
         grower.replay(rows)
         values = ", ".join(
             f"{data.dialect.lookup(own.tolist(), 'DOUBLE', 'node')} AS {name}"

@@ -55,9 +55,9 @@ class Rounds:
     ) -> tuple[Trees, list[str]]:
         data, settings = self.data, self.settings
         if self.sample_size:
-            rows = arena.sampled(data, settings, wanted, totals, seeds, self.sample_size)
+            rows = arena.sampled(data, settings, candidates, wanted, totals, seeds, self.sample_size)
         elif len(wanted) > 1:
-            rows = arena.stacked(data, settings, wanted, totals, seeds)
+            rows = arena.stacked(data, settings, candidates, wanted, totals, seeds)
         else:
             rows = arena.in_place(data, settings, wanted[0], totals[0], seeds)
         is_in_place = rows.table == data.table

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from indb_trees.learn.binned import Binned
 from indb_trees.learn.criteria import Floats
+from indb_trees.learn.draws import Candidates
 from indb_trees.learn.lanes import Integers
 
 _ABOVE_EVERY_BIN = 0xFFFF
@@ -58,7 +59,7 @@ class Trees:
             stats[:, own] = stats[:, self.children[0, own]] + stats[:, self.children[1, own]]
 
 
-def route(data: Binned, table: str, level: Trees, start: int) -> str:
+def route(data: Binned, table: str, level: Trees, start: int, candidates: Candidates) -> str:
     """The statement that moves rows from the nodes of one level, numbered from `start`, to their children."""
     split = np.flatnonzero(level.input >= 0)
     own = slice(split[0], split[-1] + 1)
@@ -69,7 +70,7 @@ def route(data: Binned, table: str, level: Trees, start: int) -> str:
         return str(values[0]) if (values == values[0]).all() else data.dialect.lookup(values.tolist(), "INTEGER", place)
 
     inputs = np.where(level.input[own] >= 0, level.input[own], level.input[split[0]])
-    found = f"{data.bin_per_node(inputs, place)}::INTEGER"
+    found = f"{data.bin_per_node(inputs, place, candidates)}::INTEGER"
     listed = np.flatnonzero((level.input[own] >= 0) & data.is_categorical[inputs])
     # Taking 1 from the bins wraps the missing bin around to the top.
     shift = (~level.missing_first[own] & data.has_missing[inputs]).astype(np.int64)
