@@ -1,6 +1,6 @@
 """One timed run, in a process of its own: `contestants.py NAME DATABASE TASK` prints its figures as JSON.
 
-A contestant sets up, yields, does the timed work, yields, and then yields its held-out quality.
+A contestant sets up, yields, does the timed work, yields, and may then yield its held-out quality.
 """
 
 import json
@@ -42,10 +42,10 @@ def quality(task, y, scores):
     return np.mean((scores > 0.5) != y)
 
 
-def train_ours(con, task):
+def train_ours(con, task, table="train"):
     function, arguments = OURS[task["model"]]
     con.execute(
-        f"FROM {function} (ON train OUT VOLATILE TABLE OutputTable (m) USING ResponseColumn('y') "
+        f"FROM {function} (ON {table} OUT VOLATILE TABLE OutputTable (m) USING ResponseColumn('y') "
         f"ModelType('{'regression' if task['regression'] else 'classification'}') "
         f"{arguments.format(**task)} {task['extra']})"
     )
@@ -134,23 +134,37 @@ def joinboost(_, task):
     yield
     model.fit(graph)
     yield
-    yield None
 
 
 def ours_scoring(con, task):
     import indb_trees
 
     con = indb_trees.connect(con)
-    train_ours(con, task)
+    train_ours(con, task, "test")
+    rows = f"(FROM train LIMIT {task['scored']})" if task["scored"] else "train"
     yield
-    con.execute(
-        f"CREATE TEMPORARY TABLE scored AS FROM Predict (ON (FROM train LIMIT {task['scored']}) ON m AS Model "
-        "USING Accumulate('y') OutputProb('true'))"
-        if task["scored"]
-        else "CREATE TEMPORARY TABLE scored AS FROM Predict (ON train ON m USING Accumulate('y') OutputProb('true'))"
-    )
+    con.execute(f"CREATE TEMPORARY TABLE scored AS FROM Predict (ON {rows} ON m USING Accumulate('y') OutputProb('t'))")
     yield
-    yield None
+
+
+def ours_key_value(con, task):
+    """Ten of 10,000 attributes for each id. `scored` times scoring instead of training."""
+    import indb_trees
+
+    con = indb_trees.connect(con)
+    con.execute("""
+        CREATE TEMPORARY TABLE facts AS
+        SELECT train.rowid AS id, 'a' || (j * 1000 + floor(1000 * pow(abs(sin(x0 * (j + 1))), 4))::INTEGER) AS k, x1 AS v, y
+        FROM train, range(10) AS r(j)""")
+    columns = "IDColumn('id') AttributeNameColumn('k') AttributeValueColumn('v')"
+    if task["scored"]:
+        train_ours(con, task | {"extra": columns}, "facts")
+    yield
+    if task["scored"]:
+        con.execute(f"CREATE TEMPORARY TABLE scored AS FROM Predict (ON facts ON m USING {columns})")
+    else:
+        train_ours(con, task | {"extra": columns}, "facts")
+    yield
 
 
 def lightgbm_scoring(con, task):
@@ -161,7 +175,6 @@ def lightgbm_scoring(con, task):
     con.register("result", y.to_frame().assign(prediction=chance > 0.5, prob=np.maximum(chance, 1 - chance)))
     con.execute("CREATE TEMPORARY TABLE scored AS FROM result")
     yield
-    yield None
 
 
 def orbital_scoring(con, task):
@@ -169,7 +182,7 @@ def orbital_scoring(con, task):
     from sklearn.ensemble import GradientBoostingClassifier
     from sklearn.pipeline import Pipeline
 
-    x, y = export(con, "FROM test LIMIT 50000")
+    x, y = export(con, "FROM test LIMIT 20000")
     model = GradientBoostingClassifier(n_estimators=task["trees"], max_depth=task["depth"], random_state=0)
     types = dict.fromkeys(x.columns, orbital.types.DoubleColumnType())
     parsed = orbital.parse_pipeline(Pipeline([("model", model)]).fit(x, y), types)
@@ -177,7 +190,6 @@ def orbital_scoring(con, task):
     yield
     con.execute(f"CREATE TEMPORARY TABLE scored AS {sql}")
     yield
-    yield None
 
 
 def main(name, database, task):
@@ -190,7 +202,11 @@ def main(name, database, task):
     next(steps)
     seconds = time.perf_counter() - started
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(json.dumps({"seconds": seconds, "peak": peak, "quality": float(next(steps)) if task["judged"] else None}))
+    print(
+        json.dumps(
+            {"seconds": seconds, "peak": peak, "quality": next(map(float, steps), None) if task["judged"] else None}
+        )
+    )
 
 
 if __name__ == "__main__":

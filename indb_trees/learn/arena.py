@@ -9,12 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from indb_trees.learn.binned import Binned
+from indb_trees.learn.credibility import FEW_LEVELS
 from indb_trees.learn.criteria import Criterion, Impurity, SecondOrder
 from indb_trees.learn.draws import Candidates, Hashes
 from indb_trees.learn.lanes import Lane, Packing
 from indb_trees.learn.sample import steady
 from indb_trees.learn.settings import Settings
-from indb_trees.learn.splits import FEW_LEVELS
 
 # The part of a sample that is drawn evenly, which bounds the weight of any drawn row.
 _EVEN_SHARE = 0.05

@@ -16,7 +16,7 @@ from indb_trees.learn.grower import Grower, leaf_stats
 from indb_trees.learn.settings import Settings
 from indb_trees.learn.trees import Trees, descend
 
-_SAMPLE_ROWS = 100_000
+_SAMPLE_ROWS = 64_000
 _SAMPLE_ROWS_PER_LEAF = 400
 _BATCH_ROWS = 400_000
 _MAX_BATCH_TREES = 64

@@ -9,7 +9,7 @@ from indb_trees.engines.engine import Engine
 from indb_trees.learn.cuts import Levels
 from indb_trees.learn.source import Source
 
-WORKING_ROWS = 1_000_000
+WORKING_ROWS = 600_000
 
 
 def salt(dialect: Dialect, seed: int, purpose: str, *numbers: str) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indb_trees.learn.binned import Binned
+from indb_trees.learn.credibility import believed_share, credibility
 from indb_trees.learn.criteria import Criterion, Floats
 from indb_trees.learn.cuts import Cuts, Levels
 from indb_trees.learn.draws import Candidates
@@ -16,8 +17,6 @@ from indb_trees.learn.histogram import run_starts
 from indb_trees.learn.lanes import Integers
 
 Flags = NDArray[np.bool_]
-# With more levels than this in a node, the best subset mostly fits noise, so its gain is discounted.
-FEW_LEVELS = 16
 # Gains this close are a tie, which the first input by name wins.
 _TIE = 1e-9
 
@@ -181,27 +180,21 @@ class _Search:
         deviations = np.nan_to_num(
             self.criterion.means(stats) - self.criterion.means(totals)[:, places], posinf=0, neginf=0
         )
-        trust, shrink = self._trust(group, mass, deviations)
+        belief = (
+            credibility(group, mass, deviations, self.level.noise[self.places])
+            if self.level.noise is not None
+            else None
+        )
         for rows in self.criterion.orderings(totals):
+            deviation = deviations[rows[places], np.arange(len(cells))]
             # Rounded, so that levels with equal means keep the order of their names.
-            key = (deviations[rows[places], np.arange(len(cells))] * shrink).astype(np.float64)
-            mantissa, exponent = np.frexp(key)
-            ordered = cells[np.lexsort((np.ldexp(mantissa.round(9), exponent), group))]
-            scan = self._scan(ordered, self._running(ordered, wanted), wanted)
-            yield _Scan(ordered, scan.first, scan.gain * trust[group])
-
-    def _trust(self, group: Integers, mass: Floats, deviations: Floats) -> tuple[Floats, Floats]:
-        """The share of each group's differences that noise does not explain, and how far to believe each level."""
-        if self.level.noise is None:
-            return np.ones(len(self.sizes)), np.ones(len(group))
-        between = np.bincount(group, mass * (deviations**2).sum(axis=0), len(self.sizes))
-        # Numeric inputs pay nothing for their choice of cut, so the first few levels are free too.
-        freedom = (self.sizes - FEW_LEVELS).clip(0)
-        by_chance = self.level.noise[self.places] * (freedom + 2 * np.sqrt(2 * freedom))
-        trust = 1 - np.nan_to_num(by_chance / between).clip(0, 1)
-        # The empirical Bayes estimate of each level's mean.
-        prior = np.bincount(group, mass, len(self.sizes)) / self.sizes * (1 - trust) / trust.clip(1e-3)
-        return trust, np.nan_to_num(mass / (mass + prior[group]))
+            mantissa, exponent = np.frexp(deviation if belief is None else deviation * belief)
+            order = np.lexsort((np.ldexp(mantissa.round(9), exponent), group))
+            scan = self._scan(cells[order], self._running(cells[order], wanted), wanted)
+            if belief is not None:
+                # A gain is a squared difference.
+                scan.gain[:] *= believed_share(self.sizes[wanted], mass[order], deviation[order], belief[order]) ** 2
+            yield scan
 
     def _running(self, cells: Integers, wanted: Flags) -> Integers:
         """Running sums within each group. Every group adds up to its node's total, which restarts the sum."""
