@@ -4,7 +4,9 @@ import json
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.metrics import log_loss
 from support import SMALL, TRAINERS, assert_same_trees, load, mixed_table, nodes, predict, scores, splits, train
 
 from indb_trees import Error
@@ -378,3 +380,15 @@ def test_a_changed_model_is_refused(con, change, message):
     con.execute(change)
     with pytest.raises(Error, match=message):
         predict(con)
+
+
+def test_many_levels_do_not_overfit_rare_events(con):
+    random = np.random.default_rng(0)
+    x, level = random.normal(size=120_000), (3000 * random.random(120_000) ** 2).astype(int)
+    y = x + random.normal(scale=0.3, size=3000)[level] + random.logistic(size=120_000) > 4.5
+    load(con, pd.DataFrame({"id": range(120_000), "x": x, "level": level.astype(str), "y": y}))
+    losses = []
+    for inputs in ("'x'", "'x', 'level'"):
+        fit(con, "XGBoost", f"InputColumns({inputs}) IterNum(25) MaxDepth(3)", on="(FROM t WHERE id < 60000)")
+        losses.append(log_loss(y[60_000:], scores(con)[60_000:]))
+    assert losses[1] < 1.005 * losses[0]

@@ -1,6 +1,7 @@
 """RowSampling('auto'), with its sizes turned down so that small tables are sampled."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from support import assert_same_trees, leaves_reached, load, mixed_table, nodes, scores, train
 
@@ -73,3 +74,23 @@ def test_what_is_rare_survives_sampling(con, columns, rare_rows):
         f"SELECT prediction / y FROM Predict (ON (FROM t WHERE {rare_rows}) ON m USING Accumulate('y'))"
     )
     np.testing.assert_allclose(found.fetchall(), 1, rtol=0.02)
+
+
+def test_trees_use_all_working_rows_while_they_explain_most_of_the_residual(con):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.random((20_000, 6))).add_prefix("x").rename_axis("id").reset_index()
+    load(con, frame.assign(y=frame["x0"] * frame["x1"]))
+    errors = []
+    for sampling in ("auto", "none"):
+        train(con, "XGBoost", f"IDColumn('id') IterNum(25) MaxDepth(3) ShrinkageFactor(0.2) RowSampling('{sampling}')")
+        errors.append(np.mean((scores(con) - frame["x0"] * frame["x1"]) ** 2))
+    assert errors[0] < 1.15 * errors[1]
+
+
+def test_a_shortlist_on_a_wide_table_finds_every_input_that_matters(con):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.integers(0, 2, (12_000, 80))).add_prefix("x")
+    useful = [f"x{j}" for j in range(0, 80, 4)]
+    load(con, frame.assign(y=frame[useful].sum(axis=1) + random.normal(size=len(frame))))
+    train(con, "XGBoost", "IterNum(40) MaxDepth(2) ShrinkageFactor(0.5)")
+    assert set(nodes(con)["input"].value_counts().index[:20]) == set(useful)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -86,8 +85,8 @@ def measure(data: Binned, trees: Sequence[Statistics]) -> list[list[float]]:
     return [[float(found[sql]) for sql in tree.values] for tree in trees]
 
 
-def exact_packing(data: Binned, tree: Statistics, totals: Sequence[Sequence[float]], rows: float) -> Packing:
-    return Packing(tree.lanes(rows, np.max(totals, axis=0).tolist()), data.source.count)
+def exact_packing(data: Binned, tree: Statistics, totals: Sequence[Sequence[float]]) -> Packing:
+    return Packing(tree.lanes(data.total_rows, np.max(totals, axis=0).tolist()), data.source.count)
 
 
 def row_items(
@@ -96,11 +95,13 @@ def row_items(
     packing: Packing,
     tree: Statistics,
     factor: str = "1",
-    count: str = "1",
+    count: str | None = None,
     dither: str | None = None,
 ) -> dict[str, str]:
     """The arena's own columns, but for `node`. `tree` already includes `factor`."""
-    items = dict(zip(packing.columns, packing.pack(data.dialect, [count, *tree.values], dither), strict=True))
+    items = dict(
+        zip(packing.columns, packing.pack(data.dialect, [count or data.stands_for, *tree.values], dither), strict=True)
+    )
     if needs_squares(data, settings):
         copies = data.weight if data.source.has_whole_weights else "1"
         items |= {"g": tree.g or "0", "h": tree.h, "mass": f"{data.weight} * {factor}", "copies": copies}
@@ -115,7 +116,7 @@ def select(data: Binned, candidates: Candidates, node: str, items: dict[str, str
 
 def in_place(data: Binned, settings: Settings, tree: Statistics, totals: list[float], seeds: Hashes) -> Arena:
     """One tree on every row needs no copy of the bins."""
-    packing = exact_packing(data, tree, [totals], data.source.count)
+    packing = exact_packing(data, tree, [totals])
     types = {"node": "INTEGER", **dict.fromkeys(packing.columns, "BIGINT")}
     data.assign("DOUBLE", {"node": "0", **row_items(data, settings, packing, tree)}, types)
     return Arena(data.table, data.source.count, packing, seeds)
@@ -129,7 +130,7 @@ def stacked(
     totals: list[list[float]],
     seeds: Hashes,
 ) -> Arena:
-    packing = exact_packing(data, trees[0], totals, data.source.count)
+    packing = exact_packing(data, trees[0], totals)
     parts = (
         select(data, candidates, str(i), row_items(data, settings, packing, tree), data.table)
         for i, tree in enumerate(trees)
@@ -152,9 +153,9 @@ def sampled(
     dialect, rows = data.dialect, data.source.count
     # Size limits count the table's rows, which a drawn row can only estimate.
     counts_all = max(settings.min_node_size, settings.min_leaf_size) > 1
-    stands_for = "stands_for" if data.source.is_sample else "1"
-    every = data.exact_sum(stands_for, 1e13) if counts_all else 0
-    lanes = trees[0].times("1").lanes(math.ceil(2 * every or 1.1 * size), np.max(totals, axis=0).tolist())
+    lanes = (
+        trees[0].times("1").lanes(2 * data.total_rows if counts_all else 1.1 * size, np.max(totals, axis=0).tolist())
+    )
     packing = Packing(lanes, size, coarse=True)
     parts = []
     for i, (tree, own, seed) in enumerate(zip(trees, totals, seeds.tolist(), strict=True)):
@@ -166,7 +167,7 @@ def sampled(
         ]
         chance = f"least(1, {' + '.join([dialect.number(size * _EVEN_SHARE / rows), *terms])})"
         draws = f"SELECT *, {chance} AS chance, {dialect.uniform('key', f'{seed}::UBIGINT')} AS draw FROM {data.table}"
-        count = f"{stands_for} / chance" if counts_all else "1"
+        count = f"{data.stands_for} / chance" if counts_all else "1"
         # Among the drawn rows, draw / chance is uniform again.
         items = row_items(data, settings, packing, tree.times("1 / chance"), "1 / chance", count, "draw / chance")
         parts.append(select(data, candidates, str(i), items, f"({draws}) WHERE draw < chance"))

@@ -70,6 +70,8 @@ class Binned(ABC):
         self.bins = np.array([scale.bins for scale in scales])
         self.is_categorical = np.array([isinstance(scale, Levels) for scale in scales])
         self.weight = "w" if source.is_weighted else "1"
+        # How many of the table's rows a row counts for.
+        self.stands_for = "stands_for" if source.is_sample else "1"
         self._added: set[str] = set()
 
     def assign(self, type: str, values: Mapping[str, str], types: Mapping[str, str] | None = None) -> None:
@@ -85,6 +87,11 @@ class Binned(ABC):
         scale = scale_for(bound, 62)
         total = self.engine.row(f"SELECT sum((({value}) * {self.dialect.number(scale)})::BIGINT) FROM {self.table}")[0]
         return float(total / scale)
+
+    @cached_property
+    def total_rows(self) -> int:
+        """A bound on the sum of `stands_for`, each rounded up."""
+        return int(self.engine.row(f"SELECT sum(ceil({self.stands_for})) FROM {self.table}")[0])
 
     @cached_property
     def total_weight(self) -> float:

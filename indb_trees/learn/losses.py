@@ -75,7 +75,7 @@ class Binomial(Loss):
         return [0.0, math.log(second) - math.log(first)]
 
     def statistics(self) -> list[Statistics]:
-        return [self._logistic(f"(1 / (1 + exp(least(-m0, 700))))", label=1, curvature=1)]
+        return [self._logistic("(1 / (1 + exp(least(-m0, 700))))", label=1, curvature=1)]
 
     def row_loss(self) -> str:
         return f"ln(1 + exp((1 - 2 * y) * {self._margin}))"

@@ -18,6 +18,8 @@ from indb_trees.learn.trees import Trees, descend
 
 _SAMPLE_ROWS = 64_000
 _SAMPLE_ROWS_PER_LEAF = 400
+# Of the squared mean absolute residual.
+_MOST_EXPLAINED = 0.5
 _BATCH_ROWS = 400_000
 _MAX_BATCH_TREES = 64
 # A tree that grew on a copy of the rows is applied as one expression, which must be shallow.
@@ -36,25 +38,35 @@ class Batch:
 class Rounds:
     def __init__(self, data: Binned, settings: Settings, criterion: Criterion) -> None:
         self.data, self.settings, self.criterion = data, settings, criterion
-        is_shallow = settings.max_depth <= _MAX_COPIED_DEPTH
         size = max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_LEAF << min(settings.max_depth, _MAX_COPIED_DEPTH))
         self.sample_size = size if settings.row_sampling == "auto" and data.source.count > 2 * size else None
-        self.batch_size = int(
-            np.clip(_BATCH_ROWS // (self.sample_size or data.source.count), 1, _MAX_BATCH_TREES if is_shallow else 1)
-        )
+        self._is_sampling = self.sample_size is not None
 
     def grow(self, round: int, wanted: Sequence[Statistics], candidates: Candidates) -> Iterator[Batch]:
         totals = arena.measure(self.data, wanted)
         seeds = mixed(seeded(self.settings.seed, np.array([round])), np.arange(len(wanted)))
-        for start in range(0, len(wanted), self.batch_size):
-            own = slice(start, start + self.batch_size)
-            yield Batch(range(len(wanted))[own], *self._batch(wanted[own], totals[own], seeds[own], candidates))
+        rows = self.sample_size if self.sample_size and self._is_sampling else self.data.source.count
+        size = (
+            int(np.clip(_BATCH_ROWS // rows, 1, _MAX_BATCH_TREES))
+            if self.settings.max_depth <= _MAX_COPIED_DEPTH
+            else 1
+        )
+        gain = 0.0
+        for start in range(0, len(wanted), size):
+            own = slice(start, start + size)
+            batch = Batch(range(len(wanted))[own], *self._batch(wanted[own], totals[own], seeds[own], candidates))
+            gain += float(np.nansum(batch.trees.gain))
+            yield batch
+        if self.sample_size and wanted[0].g:
+            # While trees explain much of what is left, the final loss is far smaller than today's, and the
+            # small errors of sampled splits would make up much of it.
+            self._is_sampling = gain <= _MOST_EXPLAINED * sum(g * g / h for h, g in totals if h)
 
     def _batch(
         self, wanted: Sequence[Statistics], totals: list[list[float]], seeds: Hashes, candidates: Candidates
     ) -> tuple[Trees, list[str]]:
         data, settings = self.data, self.settings
-        if self.sample_size:
+        if self.sample_size and self._is_sampling:
             rows = arena.sampled(data, settings, candidates, wanted, totals, seeds, self.sample_size)
         elif len(wanted) > 1:
             rows = arena.stacked(data, settings, candidates, wanted, totals, seeds)
@@ -66,7 +78,7 @@ class Rounds:
             return trees, ["node"]
         data.engine.drop(rows.table)
         leaves = [descend(data, trees, root) for root in range(len(wanted))]
-        if not self.sample_size:
+        if not self._is_sampling:
             return trees, leaves
         stored = {f"leaf{root}": sql for root, sql in enumerate(leaves)}
         data.assign("INTEGER", stored)
@@ -78,11 +90,10 @@ class Rounds:
     ) -> None:
         """The sample chose the splits; every row sets the leaves' values."""
         data = self.data
-        count, rows = ("stands_for", 2**40) if data.source.is_sample else ("1", data.source.count)
-        packing = arena.exact_packing(data, wanted[0], totals, rows)
+        packing = arena.exact_packing(data, wanted[0], totals)
         parts = []
         for tree, leaf in zip(wanted, leaves, strict=True):
-            words = zip(packing.pack(data.dialect, [count, *tree.values]), packing.columns, strict=True)
+            words = zip(packing.pack(data.dialect, [data.stands_for, *tree.values]), packing.columns, strict=True)
             parts.append(
                 f"SELECT y, {leaf} AS node, {', '.join(f'{sql} AS {name}' for sql, name in words)} FROM {data.table}"
             )
