@@ -154,7 +154,8 @@ def ours_key_value(con, task):
     con = indb_trees.connect(con)
     con.execute("""
         CREATE TEMPORARY TABLE facts AS
-        SELECT train.rowid AS id, 'a' || (j * 1000 + floor(1000 * pow(abs(sin(x0 * (j + 1))), 4))::INTEGER) AS k, x1 AS v, y
+        SELECT train.rowid AS id, 'a' || (j * 1000 + floor(1000 * pow(abs(sin(x0 * (j + 1))), 4))::INTEGER) AS k,
+            x1 AS v, y
         FROM train, range(10) AS r(j)""")
     columns = "IDColumn('id') AttributeNameColumn('k') AttributeValueColumn('v')"
     if task["scored"]:

@@ -5,6 +5,7 @@ Each section prints a Markdown table for docs/performance.md. `peers` also draws
 
 import argparse
 import json
+import shlex
 import subprocess
 import sys
 import time
@@ -18,18 +19,7 @@ M = 1_000_000
 MODELS = {"boost": (100, 6), "tree": (1, 10), "ada": (20, 3), "forest": (50, 12)}
 NAMES = {"boost": "XGBoost", "tree": "DecisionTree", "ada": "AdaBoost", "forest": "DecisionForest"}
 BOOSTERS = ("lightgbm", "xgboost")
-JOINBOOST = [
-    "uv",
-    "run",
-    "--quiet",
-    "--no-project",
-    "--isolated",
-    "--with",
-    "joinboost",
-    "--with",
-    "duckdb==1.5.6",
-    "python",
-]
+JOINBOOST = shlex.split("uv run --quiet --no-project --isolated --with joinboost,numpy,pandas,duckdb==1.5.6 python")
 # The title, the table, its rows, the task, the peers (the fastest counts), and the speed-up aimed at.
 RACES = [
     ("XGBoost, 10M rows", "binary", 10 * M, {}, BOOSTERS, 3),

@@ -114,7 +114,8 @@ def test_every_shape_of_key_value_input(con, function):
 
 def test_several_id_and_attribute_columns(con):
     con.execute(
-        "CREATE TABLE parts AS SELECT id // 7 AS a, id % 7 AS b, k[:2] AS k1, k[3:] AS k2, v, y FROM facts WHERE k < 'h'"
+        "CREATE TABLE parts AS SELECT id // 7 AS a, id % 7 AS b, k[:2] AS k1, k[3:] AS k2, v, y "
+        "FROM facts WHERE k < 'h'"
     )
     columns = "IDColumns('a', 'b') AttributeNameColumns('k1', 'k2') AttributeValueColumn('v')"
     train(con, "DecisionTree", columns, "parts")
@@ -133,7 +134,8 @@ def test_ten_thousand_attributes_cost_what_their_rows_cost(con, function):
     con.execute("""
         SET memory_limit = '400MB';
         CREATE TABLE words AS
-        SELECT DISTINCT i AS id, 'w' || hash(i * 3 + j) % 10000 AS k, 1 AS v, i % 4 = 0 AS y FROM range(50000) a(i), range(3) b(j)
+        SELECT DISTINCT i AS id, 'w' || hash(i * 3 + j) % 10000 AS k, 1 AS v, i % 4 = 0 AS y
+        FROM range(50000) a(i), range(3) b(j)
         UNION ALL SELECT i, 'signal', 1, true FROM range(0, 50000, 4) a(i)""")
     train(con, function, f"{FACTS} {SMALL[function]}" + " Mtry(9000)" * (function == "DecisionForest"), "words")
     if function == "XGBoost":

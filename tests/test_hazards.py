@@ -126,7 +126,8 @@ def test_ties_go_to_the_first_input_and_the_smallest_label(con):
 def test_skew_leaves_bins_for_the_tail(con, bins):
     table(con, "greatest(i - 949, 0) AS x, x > 25 AS y")
     con.execute(
-        f"FROM DecisionTree(ON t USING ResponseColumn('y') IDColumn('id') NumBins({bins}) OutputTable(m) IntermediateSplitsTable(cuts))"
+        f"FROM DecisionTree(ON t USING ResponseColumn('y') IDColumn('id') NumBins({bins}) "
+        "OutputTable(m) IntermediateSplitsTable(cuts))"
     )
     cuts = [cut for _, cut in con.execute("FROM cuts").fetchall()]
     assert len(set(cuts)) == len(cuts) == min(bins - 1, 50)

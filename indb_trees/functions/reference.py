@@ -10,7 +10,8 @@ from indb_trees.functions.spec import Argument, Function, Named, Scorer, Trainer
 _INTRODUCTION = """# Functions
 
 This page is generated from the catalogue by `python -m indb_trees.functions.reference`. Names ignore case and
-underscores, so `XGBoost_Predict` is `XGBoostPredict`. Other spellings stand in brackets. [Calls](calls.md) has the syntax.
+underscores, so `XGBoost_Predict` is `XGBoostPredict`. Other spellings stand in brackets.
+[Calls](calls.md) has the syntax.
 """
 _LAYOUT = {
     "id": "the id",

@@ -139,7 +139,7 @@ class Scoring:
         if count > 1:
             raise call.error(
                 "Accumulate",
-                f"The output would have two columns named {name}. Names ignore case; leave one out, or rename it in an ON query.",
+                f"The output would have two columns named {name}, ignoring case. Leave one out, or rename it.",
             )
         return columns
 

@@ -112,9 +112,7 @@ class Binned(ABC):
         """For each input, whether any row may be in bin 0."""
         if self.source.cells:
             return np.ones(len(self.bins), dtype=bool)
-        return (
-            np.array(self.engine.row(f"SELECT {', '.join(f'min({b})' for b in self.columns)} FROM {self.table}")) == 0
-        )
+        return np.array(self.engine.row(f"SELECT {', '.join(f'min({b}) = 0' for b in self.columns)} FROM {self.table}"))
 
     def kept(self, with_ids: bool) -> list[str]:
         names = ["key", "y::SMALLINT AS y" if self.source.labels else "y"]

@@ -13,6 +13,8 @@ from indb_trees.learn.draws import Candidates
 from indb_trees.learn.lanes import Integers
 
 _ABOVE_EVERY_BIN = 0xFFFF
+# Up to this many nodes, writing out each split is quicker than looking its parts up.
+_FEW_NODES = 8
 
 
 @dataclass
@@ -64,7 +66,9 @@ def route(data: Binned, table: str, level: Trees, start: int, candidates: Candid
     split = np.flatnonzero(level.input >= 0)
     own = slice(split[0], split[-1] + 1)
     low, high = start + own.start, start + own.stop - 1
-    place = f"(node - {low})"
+    place, rows = f"(node - {low})", f"WHERE node BETWEEN {low} AND {high}"
+    if high - low < _FEW_NODES and not candidates.is_per_node:
+        return f"UPDATE {table} SET node = {_one_of(data, level, start, range(own.start, own.stop))} {rows}"
 
     def each(values: Integers) -> str:
         return str(values[0]) if (values == values[0]).all() else data.dialect.lookup(values.tolist(), "INTEGER", place)
@@ -84,24 +88,39 @@ def route(data: Binned, table: str, level: Trees, start: int, candidates: Candid
         offsets[listed] = np.cumsum([len(bits) for bits in sides[:-1]])
         side += f" + {data.dialect.bit(np.concatenate(sides), f'{each(offsets)} + {found}')}"
     child = data.dialect.lookup(level.children[:, own].T.ravel().tolist(), "INTEGER", f"2 * {place} + {side}")
-    return f"UPDATE {table} SET node = {child} WHERE node BETWEEN {low} AND {high}"
+    return f"UPDATE {table} SET node = {child} {rows}"
 
 
 def descend(data: Binned, trees: Trees, node: int) -> str:
     """One expression for the leaf that a row reaches in a shallow tree."""
     cases = []
     while trees.input[node] >= 0:
-        found, (first, second) = data.bin(int(trees.input[node])), trees.children[:, node].tolist()
-        if trees.members[node] is not None:
-            test = f"{data.dialect.bit(_goes_first(data, trees, node), found)} = 1"
-        elif trees.missing_first[node]:
-            test = f"{found} <= {trees.cut[node]}"
-        else:
-            test, first, second = f"{found} > {trees.cut[node]}", second, first
-            test += f" OR {found} = 0" * bool(data.has_missing[trees.input[node]])
-        cases.append(f"WHEN {test} THEN {descend(data, trees, first)}")
-        node = second
+        test, passed, node = _test(data, trees, node)
+        cases.append(f"WHEN {test} THEN {descend(data, trees, passed)}")
     return f"CASE {' '.join(cases)} ELSE {node} END" if cases else str(node)
+
+
+def _test(data: Binned, trees: Trees, node: int) -> tuple[str, int, int]:
+    """A split as a condition, the child of rows that pass it, and the other child."""
+    input, (first, second) = int(trees.input[node]), trees.children[:, node].tolist()
+    found = data.bin(input)
+    if trees.members[node] is not None:
+        return f"{data.dialect.bit(_goes_first(data, trees, node), found)} = 1", first, second
+    if trees.missing_first[node] or not data.has_missing[input]:
+        return f"{found} <= {trees.cut[node]}", first, second
+    return f"{found} BETWEEN 1 AND {trees.cut[node]}", first, second
+
+
+def _one_of(data: Binned, level: Trees, start: int, places: range) -> str:
+    """The child of each row in a few nodes, by a binary search for its node."""
+    if len(places) > 1:
+        half = len(places) // 2
+        below, above = (_one_of(data, level, start, part) for part in (places[:half], places[half:]))
+        return f"CASE WHEN node < {start + places[half]} THEN {below} ELSE {above} END"
+    if level.input[places[0]] < 0:
+        return "node"
+    test, passed, failed = _test(data, level, places[0])
+    return f"{failed} + ({test})::INTEGER * {passed - failed}"
 
 
 def _goes_first(data: Binned, trees: Trees, node: int) -> NDArray[np.bool_]:
