@@ -72,6 +72,13 @@ def test_the_prediction_has_the_responses_type(con, sql, value):
     assert found.fetchall() == [(value, True)]
 
 
+def test_labels_with_more_digits_than_a_double_are_still_classes(con):
+    on = "(SELECT i % 2 AS x, x + 0.1234567890123456789012345 AS y FROM range(8) r(i))"
+    train(con, "DecisionTree", on=on)
+    scored = predict(con, on, "Accumulate('y')")
+    np.testing.assert_allclose(scored["prediction"], scored["y"])
+
+
 @pytest.mark.parametrize(
     ("function", "values", "arguments", "expected"),
     [

@@ -168,7 +168,7 @@ def _labels(engine: Engine, rows: str, target: Target, label: str) -> tuple[str,
 
 
 def _class_number(dialect: Dialect, column: Column, label: str, labels: tuple[str, ...]) -> str:
-    if column.family in (Family.NUMBER, Family.BOOLEAN) and len(labels) <= MAX_UNREQUESTED_CLASSES:
+    if (column.is_integer or column.type in ("BOOLEAN", "FLOAT", "DOUBLE")) and len(labels) <= MAX_UNREQUESTED_CLASSES:
         # Far quicker than writing each row's number as text.
         cases = (f"WHEN CAST({dialect.text(text)} AS {column.type}) THEN {k}" for k, text in enumerate(labels))
         return f"CASE response {' '.join(cases)} END"
