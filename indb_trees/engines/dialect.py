@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -48,6 +48,10 @@ class Dialect(ABC):
 
     def texts(self, values: Iterable[str]) -> str:
         return ", ".join(map(self.text, values))
+
+    def typed(self, types: Mapping[str, str], value: str | None = None) -> str:
+        """Select items that cast each column, or `value` in its place, to its SQL type."""
+        return ", ".join(f"CAST({value or self.name(n)} AS {kind}) AS {self.name(n)}" for n, kind in types.items())
 
     def total(self, terms: Sequence[str]) -> str:
         """The sum of `terms`, bracketed in halves so that its depth is logarithmic."""

@@ -60,20 +60,15 @@ class Engine(ABC):
 
     def scratch(self, purpose: str, query: str) -> str:
         """Store `query` in a temporary table that lasts until `drop` or the end of `scratch_space`."""
-        name = self.reserve(purpose)
+        name = self.fresh_name(purpose)
+        self._scratch.append(name)
         self.run(f"CREATE TEMPORARY TABLE {name} AS {query}")
         return name
 
     def scratch_frame(self, purpose: str, frame: pd.DataFrame, types: Mapping[str, str]) -> str:
         """Store `frame`, with each column cast to its SQL type, in a scratch table."""
-        quote = self.dialect.name
-        casts = ", ".join(f"CAST({quote(name)} AS {kind}) AS {quote(name)}" for name, kind in types.items())
         with self.uploaded(frame) as view:
-            return self.scratch(purpose, f"SELECT {casts} FROM {view}")
-
-    def reserve(self, purpose: str) -> str:
-        self._scratch.append(self.fresh_name(purpose))
-        return self._scratch[-1]
+            return self.scratch(purpose, f"SELECT {self.dialect.typed(types)} FROM {view}")
 
     def drop(self, *names: str) -> None:
         for name in names:

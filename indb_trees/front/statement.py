@@ -63,7 +63,7 @@ class Rewriter:
 
     def _snapshot_shared_tables(self, call: Call) -> None:
         """A common table that other parts also read must give them the same rows, even if it draws at random."""
-        self._training(call)
+        self._training(call)  # checks the call against the tables behind the snapshots
         for source in call.inputs:
             needed = list(_needed(source))
             for depth, table in reversed(list(enumerate(needed))):
@@ -71,7 +71,8 @@ class Rewriter:
                     rows = self._standing_alone(self.engine.dialect.name(table.name), needed[depth:])
                     self._snapshots[table] = self.engine.scratch("common", f"SELECT * FROM {rows}")
                     self._scorings.clear()
-        del self._trainings[call]
+        if self._snapshots:
+            del self._trainings[call]
 
     def _standing_alone(self, sql: str, tables: Iterable[CommonTable]) -> str:
         for table in tables:

@@ -98,10 +98,7 @@ class Reading:
 
     def _dense(self) -> Callable[[], Source]:
         call, main, ids = self.call, self.main, self._row_key()
-        reserved = {self.target.response: "the response"} | dict.fromkeys(
-            filter(None, [self.target.weight]), "the weight"
-        )
-        reserved |= dict.fromkeys(ids, "the id")
+        reserved = {self.target.response, self.target.weight, *ids}
         inputs: dict[Column, Kind] = {}
         # InputColumns comes last: the other two lists override what a type says.
         for name in reversed(_INPUT_LISTS):

@@ -47,10 +47,7 @@ class Training:
             if self.call["ReturnModel"]
             else ("OutputMessageTable", {"message": "VARCHAR"})
         )
-        nothing = ", ".join(
-            f"CAST(NULL AS {kind}) AS {self.engine.dialect.name(name)}" for name, kind in columns.items()
-        )
-        return self._contents.get(role, f"SELECT {nothing} WHERE FALSE")
+        return self._contents.get(role, f"SELECT {self.engine.dialect.typed(columns, 'NULL')} WHERE FALSE")
 
     def train(self, progress: Progress) -> None:
         engine, call, started = self.engine, self.call, time.perf_counter()
@@ -145,11 +142,7 @@ class Training:
 
     def _messages(self, source: Source, data: Binned, fit: Fit, model: Model, seconds: float) -> list[str]:
         call = self.call
-        stored = (
-            f" in {'.'.join(self.destinations['OutputTable'].location[-1:])}"
-            if "OutputTable" in self.destinations
-            else ""
-        )
+        stored = f" in {self.destinations['OutputTable'].location[-1]}" if "OutputTable" in self.destinations else ""
         messages = [f"{call.function.name} model created{stored}"]
         messages.append(
             f"Model type: classification, {len(source.labels)} classes" if source.labels else "Model type: regression"

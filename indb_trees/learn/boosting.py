@@ -10,7 +10,7 @@ from indb_trees.learn.draws import some_inputs
 from indb_trees.learn.losses import choose_loss
 from indb_trees.learn.nodes import NodeRows
 from indb_trees.learn.rounds import Rounds
-from indb_trees.learn.settings import Fit, Progress, Settings
+from indb_trees.learn.settings import Fit, Progress, Settings, reported
 from indb_trees.learn.shortlist import Shortlist
 from indb_trees.model.model import Combine
 
@@ -24,7 +24,7 @@ def xgboost(data: Binned, settings: Settings, progress: Progress) -> Fit:
 
     def mean(value: str) -> float:
         total = data.engine.row(f"SELECT sum({data.weight} * ({value})) FROM {data.table}")[0]
-        return float(f"{total / data.total_weight:.8g}")
+        return reported(total / data.total_weight)
 
     shortlist = Shortlist(len(data.bins)) if rounds.sample_size and not data.source.cells else None
     for round in range(settings.iter_num):

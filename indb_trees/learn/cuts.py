@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indb_trees.engines.engine import Engine, Row
+from indb_trees.learn.criteria import Floats
 from indb_trees.learn.lanes import scale_for
 from indb_trees.learn.source import Source
 from indb_trees.model.rows import absent_literal
 
-Floats = NDArray[np.float64]
 # Rarer levels than these share one bin.
 MAX_LEVELS = 30_000
 _GRID_CELLS = 8_000

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -81,6 +81,10 @@ class NodeCandidates(Candidates):
     def matrix(self) -> Integers:
         if self.input_count > MAX_PIVOTED:
             return self.input_of(np.arange(len(self.nodes))[:, None], np.arange(self.slots))
+        return self._shuffled
+
+    @cached_property
+    def _shuffled(self) -> Integers:
         return np.argsort(mixed(self.nodes[:, None], np.arange(self.input_count) + 2), axis=1)[:, : self.slots]
 
     def slot_sql(self, dialect: Dialect, input: str, place: str) -> str:

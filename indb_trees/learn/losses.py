@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from indb_trees.learn.arena import Statistics
 from indb_trees.learn.binned import Binned
 
-# No probability gets closer to 0 or 1 than e to the minus this, so every row keeps some curvature.
+# Past these log odds, a DOUBLE cannot tell a probability from 1.
 _MAX_LOG_ODDS = 36
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from indb_trees.learn.binned import Binned
 from indb_trees.learn.criteria import Floats
 from indb_trees.learn.grower import Grower
+from indb_trees.learn.settings import reported
 
 
 class OutOfBag:
@@ -37,7 +38,7 @@ class OutOfBag:
             shares = f"[{', '.join(f'round({name} / trees, 12)' for name in self.outputs)}]"
             wrong = f"(list_position({shares}, list_max({shares})) <> y + 1)::INTEGER"
             (rate,) = data.engine.row(f"SELECT sum({weight} * {wrong}) / sum({weight}) FROM {rows}")
-            return {} if rate is None else {"Out-of-bag error rate": _rounded(rate)}
+            return {} if rate is None else {"Out-of-bag error rate": reported(rate)}
         centered = f"(y - {data.dialect.number(data.mean_response)})"
         error, variance = data.engine.row(
             f"SELECT sum({weight} * pow({centered} - v0 / trees, 2)) / sum({weight}), "
@@ -46,11 +47,6 @@ class OutOfBag:
         if error is None:
             return {}
         return {
-            "Out-of-bag mean squared residual": _rounded(error),
-            "Out-of-bag percent of variance explained": _rounded(100 * (1 - error / variance) if variance else 0),
+            "Out-of-bag mean squared residual": reported(error),
+            "Out-of-bag percent of variance explained": reported(100 * (1 - error / variance) if variance else 0),
         }
-
-
-def _rounded(value: float) -> float:
-    """Without the digits that depend on the order of a sum."""
-    return float(f"{value:.8g}")

@@ -58,3 +58,8 @@ class Fit:
     statistics: dict[str, Any] = field(default_factory=dict)
     # For a single tree: a query with each training row's ids, `response` and `node_id`.
     assignments: str | None = None
+
+
+def reported(figure: float) -> float:
+    """Without the digits that depend on the order of a sum."""
+    return float(f"{figure:.8g}")

@@ -24,15 +24,13 @@ _SAFE_TYPE = re.compile(r"[A-Z_ ]+(\(\d+,\d+\))?|ENUM\('([^']|'')*'(, '([^']|'')
 
 def store(engine: Engine, model: Model) -> str:
     """Write the model to a scratch table."""
-    quote = engine.dialect.name
-    nodes = ", ".join(f"CAST({quote(name)} AS {kind}) AS {quote(name)}" for name, kind in NODE_COLUMNS.items())
+    dialect = engine.dialect
     with engine.uploaded(model.nodes) as view:
         return engine.scratch(
             "model",
             f"SELECT {FORMAT_VERSION} AS format_version, 'model' AS kind, "
-            f"{', '.join(f'CAST(NULL AS {kind}) AS {quote(name)}' for name, kind in NODE_COLUMNS.items())}, "
-            f"{engine.dialect.text(_details(model))} AS details "
-            f"UNION ALL SELECT {FORMAT_VERSION}, 'node', {nodes}, NULL FROM {view}",
+            f"{dialect.typed(NODE_COLUMNS, 'NULL')}, {dialect.text(_details(model))} AS details "
+            f"UNION ALL SELECT {FORMAT_VERSION}, 'node', {dialect.typed(NODE_COLUMNS)}, NULL FROM {view}",
         )
 
 

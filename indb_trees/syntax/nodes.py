@@ -101,8 +101,6 @@ class Statement:
     is_stored: bool
     # It is an EXPLAIN or ends in WITH NO DATA, so it needs types and no rows.
     is_dry: bool
-    # It only reads.
-    is_query: bool
     parameters: tuple[Parameter, ...]
     # How often each name occurs, in lower case.
     mentions: Counter[str]

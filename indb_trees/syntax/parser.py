@@ -28,7 +28,6 @@ _MAY_HOLD_CALL = re.compile(r"\((?:\s|--[^\r\n]*+)*+(?:on\b|/\*)", re.IGNORECASE
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _INPUT_FOLLOWERS = {"AS", "ON", "OUT", "USING", "PARTITION", "HASH", "DIMENSION", "LOCAL", "ORDER", ")"}
 _CREATE_MODIFIERS = {"CREATE", "OR", "REPLACE", "TEMP", "TEMPORARY", "RECURSIVE"}
-_WRITES = {"INSERT", "UPDATE", "DELETE", "MERGE"}
 
 Scope = tuple[CommonTable, ...]
 
@@ -79,7 +78,6 @@ class _Parser:
             is_stored=keys[0] == "PREPARE"
             or (modifiers > 0 and any(key in ("VIEW", "MACRO", "FUNCTION") for key in keys[modifiers : modifiers + 1])),
             is_dry=(is_explain and "ANALYZE" not in keys[1:3]) or keys[-3:] == ["WITH", "NO", "DATA"],
-            is_query=is_explain or (keys[0] in ("SELECT", "FROM", "WITH", "(") and not _WRITES.intersection(keys)),
             parameters=tuple(self.parameters),
             mentions=Counter(token.value.lower() for token in self.tokens[first : self.at] if token.is_name),
         )
