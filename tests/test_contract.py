@@ -58,7 +58,7 @@ def test_children_add_up_to_their_parent(con, function, response):
 def test_weights_equal_repeats(con, function, response):
     load(con, mixed_table(900, response).assign(w=lambda frame: frame["id"] % 4))
     con.execute("CREATE TABLE repeated AS SELECT t.* EXCLUDE (w) FROM t JOIN range(3) r(i) ON i < w")
-    weighted = fit(con, function, "WeightColumn('w')")
+    weighted = fit(con, function, "Weighted('true') WeightColumn('w')")
     assert_same_trees(weighted, fit(con, function, on="repeated"), ignore=["size"], tolerance=1e-8)
 
 

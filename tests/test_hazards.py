@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from support import SMALL, TRAINERS, assert_same_trees, load, mixed_table, nodes
 from indb_trees import Error
 from indb_trees.learn.grower import Grower
 from indb_trees.model import scoring
+from indb_trees.model.table import store
 
 every_trainer = pytest.mark.parametrize("function", TRAINERS)
 
@@ -393,3 +395,20 @@ def test_many_levels_do_not_overfit_rare_events(con):
         fit(con, "XGBoost", f"InputColumns({inputs}) IterNum(25) MaxDepth(3)", on="(FROM t WHERE id < 60000)")
         losses.append(log_loss(y[60_000:], scores(con)[60_000:]))
     assert losses[1] < 1.005 * losses[0]
+
+
+def test_a_damaged_model_is_named_even_if_its_query_holds_a_percent_sign(con):
+    load(con, mixed_table())
+    fit(con)
+    with pytest.raises(Error, match=r"node % 2 = 0.* is damaged"):
+        predict(con, model="(FROM m WHERE node % 2 = 0)")
+
+
+@pytest.mark.usefixtures("either_scorer")
+@pytest.mark.parametrize("margin", [800.0, -800.0])
+def test_margins_that_would_overflow_exp_still_score(con, margin):
+    table(con, "1 AS x, i % 2 AS y", 10)
+    fit(con, "XGBoost", "IterNum(1)")
+    model = con.model("m")
+    stored = store(con._engine, replace(model, header=replace(model.header, base_score=(0.0, margin))))
+    np.testing.assert_allclose(scores(con, model=stored), [[margin < 0, margin > 0]] * 10, atol=1e-300)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -97,6 +98,7 @@ class DuckDBEngine(Engine):
 
     def _among_variables(self, method: Callable[..., Any], *arguments: object) -> Any:
         # DuckDB looks for DataFrames in the frame that calls it, so give that frame the user's variables.
+        self.variables.setdefault("__builtins__", builtins)  # its imports need them
         return FunctionType(_call.__code__, self.variables)(method, arguments)
 
     def rows(self, sql: str) -> list[Row]:

@@ -48,20 +48,23 @@ def load(engine: Engine, relation: str, shown: str) -> Model:
             f"The model {shown} has format version {other[0]}, and this release reads version {FORMAT_VERSION}. "
             "Upgrade indb-trees, or train the model again."
         )
-    damaged = f"The model {shown} is damaged: %s. Restore the table or train the model again."
+
+    def damaged(cause: str) -> Error:
+        return Error(f"The model {shown} is damaged: {cause}. Restore the table or train the model again.")
+
     if len(headers) != 1:
-        raise Error(damaged % ("it holds more than one model" if headers else "its row of kind 'model' is missing"))
+        raise damaged("it holds more than one model" if headers else "its row of kind 'model' is missing")
     if lost := sorted(set(NODE_COLUMNS) - present):
-        raise Error(damaged % f"the column {lost[0]} is missing")
+        raise damaged(f"the column {lost[0]} is missing")
     nodes = engine.frame(f"{typed_nodes(engine.dialect, relation)} ORDER BY 1 ASC, 2 ASC")
     try:
         details = json.loads(headers[0][1])
         if details.pop("checksum") != _checksum(details, nodes):
-            raise Error(damaged % "its rows were edited, added or removed after training")
+            raise damaged("its rows were edited, added or removed after training")
         model = Model(_header(details), nodes)
         _check_shape(model)
     except (ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
-        raise Error(damaged % f"its contents cannot be read ({error})") from None
+        raise damaged(f"its contents cannot be read ({error})") from None
     return model
 
 
