@@ -115,10 +115,11 @@ def sampling():
         "heavy_tail": "Heavy-tailed response",
         "segment": "A small segment with its own rule",
         "sorted": "Sorted by the response",
+        "smooth": "A smooth function with little noise",
     }
     for table, title in cases.items():
         names = ("ours", "lightgbm_on_a_tenth", "lightgbm")
-        ours, tenth, full = (run(name, table, 5 * M, regression=table == "heavy_tail") for name in names)
+        ours, tenth, full = (run(name, table, 5 * M, regression=table in ("heavy_tail", "smooth")) for name in names)
         line(title, gap(ours, full), gap(tenth, full))
 
 

@@ -58,6 +58,13 @@ def heavy_tail(random, rows):
     return frame.assign(y=(random.random(rows) < 0.1) * np.exp(0.5 * signal.clip(-5, 5) + random.normal(size=rows)))
 
 
+def smooth(random, rows):
+    """Friedman's first function, with little noise."""
+    x = random.random((20, rows))
+    signal = 10 * np.sin(np.pi * x[0] * x[1]) + 20 * (x[2] - 0.5) ** 2 + 10 * x[3] + 5 * x[4]
+    return pd.DataFrame(x.T).add_prefix("x").assign(y=signal + random.normal(size=rows))
+
+
 def segment(random, rows):
     """One row in 500 follows a rule of its own."""
     frame, signal = numbers(random, rows, 20)
@@ -75,6 +82,7 @@ MAKERS = {
     "rare": rare,
     "heavy_tail": heavy_tail,
     "segment": segment,
+    "smooth": smooth,
 }
 TPCH_JOIN = """
 SELECT l_quantity::DOUBLE AS l_quantity, l_discount::DOUBLE AS l_discount, l_tax::DOUBLE AS l_tax, l_linenumber,

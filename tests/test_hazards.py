@@ -412,3 +412,13 @@ def test_margins_that_would_overflow_exp_still_score(con, margin):
     model = con.model("m")
     stored = store(con._engine, replace(model, header=replace(model.header, base_score=(0.0, margin))))
     np.testing.assert_allclose(scores(con, model=stored), [[margin < 0, margin > 0]] * 10, atol=1e-300)
+
+
+@pytest.mark.parametrize("name", ["old", '"a.""b"'])
+@pytest.mark.parametrize("part", ["FROM {}", "FROM {} WHERE false", "FROM behind"])
+def test_an_input_is_never_replaced_even_if_it_adds_no_row(con, name, part):
+    load(con, mixed_table())
+    con.execute(f"CREATE TABLE {name} AS FROM t; CREATE VIEW behind AS FROM {name} WHERE id < 0")
+    with pytest.raises(indb_trees.Error, match="is an input"):
+        train(con, "DecisionTree", on=f"(FROM t UNION ALL {part.format(name)})", out=name)
+    assert con.execute("SELECT current_setting('explain_output')").fetchone()[0].lower() == "physical_only"

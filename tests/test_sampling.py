@@ -11,7 +11,7 @@ from indb_trees.learn import forest, rounds, sample
 @pytest.fixture(autouse=True)
 def small_samples(monkeypatch):
     monkeypatch.setattr(sample, "WORKING_ROWS", 20_000)
-    monkeypatch.setattr(rounds, "_SAMPLE_ROWS", 4_000)
+    monkeypatch.setattr(rounds, "_MOST_SAMPLE_ROWS", 4_000)
     monkeypatch.setattr(forest, "_AUTO_TREE_SIZE", 10_000)
 
 
@@ -94,3 +94,17 @@ def test_a_shortlist_on_a_wide_table_finds_every_input_that_matters(con):
     load(con, frame.assign(y=frame[useful].sum(axis=1) + random.normal(size=len(frame))))
     train(con, "XGBoost", "IterNum(40) MaxDepth(2) ShrinkageFactor(0.5)")
     assert set(nodes(con)["input"].value_counts().index[:20]) == set(useful)
+
+
+def test_sizes_estimate_the_tables_rows_without_bias(con):
+    load(con, mixed_table(32_000, "binary"))
+    assert "weighted sample" in train(con, "XGBoost", "IDColumn('id') IterNum(1) MaxDepth(1)")
+    assert nodes(con)["size"][0] == pytest.approx(32_000, rel=0.02)
+
+
+def test_an_input_that_matters_only_late_returns_to_the_shortlist(con):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.integers(0, 2, (12_000, 20))).add_prefix("x")
+    load(con, frame.assign(y=1000 * frame["x0"] + frame["x9"] + random.normal(size=len(frame))))
+    train(con, "XGBoost", "IterNum(20) MaxDepth(1) ShrinkageFactor(0.7)")
+    assert nodes(con).query("input == 'x9'")["tree"].min() <= 10

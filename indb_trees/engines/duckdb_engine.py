@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import builtins
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache, partial
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
@@ -30,6 +31,7 @@ _FAMILIES = {
     "interval": Family.INTERVAL,
     "date": Family.TIME,
 }
+_NAME_PART = re.compile(r'"((?:[^"]|"")*)"|([^."]+)')
 _STORED_SCANS = {"SEQ_SCAN", "PARQUET_SCAN", "READ_PARQUET"}
 _PLAIN_SCAN_FACTS = {"Table", "Type", "Function", "Projections", "Estimated Cardinality"}
 _ORDERED_OPERATORS = {*_STORED_SCANS, "PROJECTION", "FILTER", "READ_CSV", "READ_CSV_AUTO", "COLUMN_DATA_SCAN", "RANGE"}
@@ -138,22 +140,26 @@ class DuckDBEngine(Engine):
         # Outside a transaction, each statement gets a new id.
         return self.row("SELECT txid_current()") == self.row("SELECT txid_current()")
 
+    def tuned(self) -> AbstractContextManager[None]:
+        (self.threads,) = self.row("SELECT current_setting('threads')")
+        return self._with_settings(_TRAINING_SETTINGS)
+
     @contextmanager
-    def tuned(self) -> Iterator[None]:
-        current = self.row("SELECT " + ", ".join(f"current_setting('{name}')::VARCHAR" for name in _TRAINING_SETTINGS))
-        changed = {
-            name: old for (name, new), old in zip(_TRAINING_SETTINGS.items(), current, strict=True) if old != new
-        }
-        if self.row("SELECT current_setting('lock_configuration')")[0]:
+    def _with_settings(self, settings: Mapping[str, str]) -> Iterator[None]:
+        *current, is_locked = self.row(
+            "SELECT " + ", ".join(f"current_setting('{name}')::VARCHAR" for name in [*settings, "lock_configuration"])
+        )
+        changed = {name: old for (name, new), old in zip(settings.items(), current, strict=True) if old != new}
+        if is_locked == "true":
             changed = {}
         for name in changed:
-            self.run(f"SET SESSION {name} = {_TRAINING_SETTINGS[name]}")
+            self.run(f"SET SESSION {name} = '{settings[name]}'")
         try:
             yield
         finally:
             for name, old in changed.items():
                 with suppress(duckdb.TransactionException):
-                    self.run(f"SET SESSION {name} = {old}")
+                    self.run(f"SET SESSION {name} = '{old}'")
 
     def locate(self, table: TableName) -> tuple[str, ...]:
         *place, name = table.parts
@@ -186,8 +192,13 @@ class DuckDBEngine(Engine):
         return None if not found else "view" if found[0][0] == "VIEW" else "table"
 
     def tables_read(self, relation: str) -> set[tuple[str, ...]]:
-        names = (step["extra_info"].get("Table") for step in self._plan(relation))
-        return {tuple(name.replace('"', "").lower().split(".", 2)) for name in names if name}
+        # The first plan is the one before the optimiser, which removes tables that cannot add a row.
+        with self._with_settings({"explain_output": "all"}):
+            names = [step["extra_info"].get("Table", "") for step in self._plan(relation, 0)]
+        return {
+            tuple((quoted.replace('""', '"') or bare).lower() for quoted, bare in _NAME_PART.findall(name))
+            for name in names
+        }
 
     def is_plain_scan(self, relation: str) -> bool:
         step, *others = self._plan(relation)
@@ -197,8 +208,8 @@ class DuckDBEngine(Engine):
         promised = self.row("SELECT current_setting('preserve_insertion_order')")[0]
         return promised and all(step["name"] in _ORDERED_OPERATORS for step in self._plan(relation))
 
-    def _plan(self, relation: str) -> list[dict[str, Any]]:
-        steps: list[dict[str, Any]] = json.loads(self.rows(f"EXPLAIN (FORMAT json) SELECT * FROM {relation}")[-1][1])
+    def _plan(self, relation: str, which: int = -1) -> list[dict[str, Any]]:
+        steps: list[dict[str, Any]] = json.loads(self.rows(f"EXPLAIN (FORMAT json) SELECT * FROM {relation}")[which][1])
         for step in steps:
             steps.extend(step["children"])
         return steps

@@ -36,6 +36,8 @@ class TableName:
 
 class Engine(ABC):
     dialect: Dialect
+    # How many threads Python may use while it trains.
+    threads = 1
 
     def __init__(self) -> None:
         # The values that the user bound to the running statement, under names of our own.

@@ -67,12 +67,13 @@ def response_fit(data: Binned, measure: str, weight: str) -> tuple[Criterion, St
     return SecondOrder(), Statistics(weight, f"{weight} * (y - {data.dialect.number(data.mean_response)})")
 
 
-def needs_squares(data: Binned, settings: Settings) -> bool:
-    return settings.variance > 0 or has_many_levels(data)
+def needs_squares(data: Binned, settings: Settings, candidates: Candidates) -> bool:
+    return settings.variance > 0 or has_many_levels(data, candidates)
 
 
-def has_many_levels(data: Binned) -> bool:
-    return bool((data.bins[data.is_categorical] > FEW_LEVELS).any())
+def has_many_levels(data: Binned, candidates: Candidates) -> bool:
+    is_many = data.is_categorical & (data.bins > FEW_LEVELS)
+    return bool((is_many if candidates.is_per_node else is_many[candidates.inputs]).any())
 
 
 def measure(data: Binned, trees: Sequence[Statistics]) -> list[list[float]]:
@@ -92,6 +93,7 @@ def exact_packing(data: Binned, tree: Statistics, totals: Sequence[Sequence[floa
 def row_items(
     data: Binned,
     settings: Settings,
+    candidates: Candidates,
     packing: Packing,
     tree: Statistics,
     factor: str = "1",
@@ -102,7 +104,7 @@ def row_items(
     items = dict(
         zip(packing.columns, packing.pack(data.dialect, [count or data.stands_for, *tree.values], dither), strict=True)
     )
-    if needs_squares(data, settings):
+    if needs_squares(data, settings, candidates):
         copies = data.weight if data.source.has_whole_weights else "1"
         items |= {"g": tree.g or "0", "h": tree.h, "mass": f"{data.weight} * {factor}", "copies": copies}
     return items
@@ -114,11 +116,13 @@ def select(data: Binned, candidates: Candidates, node: str, items: dict[str, str
     return f"SELECT {', '.join(columns)} FROM {rows}"
 
 
-def in_place(data: Binned, settings: Settings, tree: Statistics, totals: list[float], seeds: Hashes) -> Arena:
+def in_place(
+    data: Binned, settings: Settings, candidates: Candidates, tree: Statistics, totals: list[float], seeds: Hashes
+) -> Arena:
     """One tree on every row needs no copy of the bins."""
     packing = exact_packing(data, tree, [totals])
     types = {"node": "INTEGER", **dict.fromkeys(packing.columns, "BIGINT")}
-    data.assign("DOUBLE", {"node": "0", **row_items(data, settings, packing, tree)}, types)
+    data.assign("DOUBLE", {"node": "0", **row_items(data, settings, candidates, packing, tree)}, types)
     return Arena(data.table, data.source.count, packing, seeds)
 
 
@@ -132,7 +136,7 @@ def stacked(
 ) -> Arena:
     packing = exact_packing(data, trees[0], totals)
     parts = (
-        select(data, candidates, str(i), row_items(data, settings, packing, tree), data.table)
+        select(data, candidates, str(i), row_items(data, settings, candidates, packing, tree), data.table)
         for i, tree in enumerate(trees)
     )
     return Arena(
@@ -165,10 +169,15 @@ def sampled(
             for sql, total, share in zip(tree.values, own, shares, strict=True)
             if total > 1e-280
         ]
-        chance = f"least(1, {' + '.join([dialect.number(size * _EVEN_SHARE / rows), *terms])})"
-        draws = f"SELECT *, {chance} AS chance, {dialect.uniform('key', f'{seed}::UBIGINT')} AS draw FROM {data.table}"
+        rate, draw = (
+            " + ".join([dialect.number(size * _EVEN_SHARE / rows), *terms]),
+            dialect.uniform("key", f"{seed}::UBIGINT"),
+        )
+        drawn = f"(SELECT *, least(1, {rate}) AS chance, {draw} AS draw FROM {data.table} WHERE {draw} < {rate})"
         count = f"{data.stands_for} / chance" if counts_all else "1"
         # Among the drawn rows, draw / chance is uniform again.
-        items = row_items(data, settings, packing, tree.times("1 / chance"), "1 / chance", count, "draw / chance")
-        parts.append(select(data, candidates, str(i), items, f"({draws}) WHERE draw < chance"))
+        items = row_items(
+            data, settings, candidates, packing, tree.times("1 / chance"), "1 / chance", count, "draw / chance"
+        )
+        parts.append(select(data, candidates, str(i), items, drawn))
     return Arena(data.engine.scratch("arena", " UNION ALL ".join(parts)), len(trees) * size, packing, seeds)

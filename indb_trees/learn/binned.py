@@ -5,27 +5,24 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from indb_trees.engines.dialect import Dialect
 from indb_trees.engines.engine import Engine
 from indb_trees.learn.cuts import Cuts, Levels, Scale
 from indb_trees.learn.draws import Candidates
 from indb_trees.learn.lanes import Integers, scale_for
+from indb_trees.learn.ranks import ranked
 from indb_trees.learn.source import Source
 
 # Below this many rows, planning a GROUP BY for each input costs more than one GROUP BY over unpivoted rows.
 _FEW_ROWS = 30_000
-# From this many rows, one scan that feeds every input's groups beats a scan for each, while the groups are few.
-_MANY_ROWS = 250_000
-_FEW_NODES = 32
+_INPUTS_PER_SCAN = 10
 _MAX_UNION_BRANCHES = 250
-_GRID_CELLS_PER_EDGE = 4
 
 
 @dataclass(frozen=True)
@@ -72,6 +69,7 @@ class Binned(ABC):
         self.weight = "w" if source.is_weighted else "1"
         # How many of the table's rows a row counts for.
         self.stands_for = "stands_for" if source.is_sample else "1"
+        self.table_rows = source.count
         self._added: set[str] = set()
 
     def assign(self, type: str, values: Mapping[str, str], types: Mapping[str, str] | None = None) -> None:
@@ -90,8 +88,7 @@ class Binned(ABC):
 
     @cached_property
     def total_rows(self) -> int:
-        """A bound on the sum of `stands_for`, each rounded up."""
-        return int(self.engine.row(f"SELECT sum(ceil({self.stands_for})) FROM {self.table}")[0])
+        return int(self.engine.row(f"SELECT sum({self.stands_for}) FROM {self.table}")[0])
 
     @cached_property
     def total_weight(self) -> float:
@@ -145,12 +142,8 @@ class Wide(Binned):
     """A column of bins for each input."""
 
     def build(self, with_ids: bool) -> None:
-        rows, bins = self.source.rows, []
-        searches = {j: _Search(self.dialect, s, f"x{j}") for j, s in enumerate(self.scales) if isinstance(s, Cuts)}
-        # Each step of the binary searches is a level of subquery, which names its result for the next.
-        for step in range(max((len(search.steps) for search in searches.values()), default=0)):
-            found_so_far = (f"{s.steps[step]} AS x{j}_{step}" for j, s in searches.items() if step < len(s.steps))
-            rows = f"(SELECT *, {', '.join(found_so_far)} FROM {rows})"
+        edges = {f"x{j}": scale.edges for j, scale in enumerate(self.scales) if isinstance(scale, Cuts)}
+        (rows, ranks), bins = ranked(self.dialect, self.source.rows, edges), []
         for j, scale in enumerate(self.scales):
             if isinstance(scale, Levels):
                 found = self.dialect.level_number(f"x{j}", scale.names)
@@ -160,7 +153,7 @@ class Wide(Binned):
                     else found
                 )
             else:
-                found = f"x{j}_{len(searches[j].steps) - 1}"
+                found = ranks[f"x{j}"]
             bins.append(f"coalesce({found} + 1, 0)::{'UTINYINT' if scale.bins <= 256 else 'USMALLINT'} AS b{j}")
         self.columns, self.cells_per_row = [f"b{j}" for j in range(len(bins))], len(bins)
         items = [*self.kept(with_ids), *bins]
@@ -191,9 +184,6 @@ class Wide(Binned):
             slot, value = self.dialect.unpivot(bins)
             rows = f"(SELECT {part.carried}, {slot} AS slot, {value} AS bin FROM {part.rows})"
             return self._grouped(part, rows, slots, "slot", "bin", "slot, bin")
-        if part.table_rows >= _MANY_ROWS and part.nodes <= _FEW_NODES and not candidates.is_per_node:
-            cell = f"coalesce({', '.join(f'{name}::INTEGER + {slot * self.stride}' for slot, name in enumerate(bins))})"
-            return self._grouped(part, part.rows, slots, "0", cell, f"GROUPING SETS ({', '.join(bins)})")
         if candidates.is_per_node:
             # One key of few bits indexes an array, where three keys would need a hash table.
             keys = (
@@ -206,8 +196,18 @@ class Wide(Binned):
                 f"FROM (SELECT {part.carried}, {key} AS k FROM {part.rows}) GROUP BY k"
                 for slot, key in enumerate(keys)
             )
+        # Two scans keep two threads busy on a table too small to be shared out.
+        scans = np.array_split(np.arange(slots), min(slots, 2 * math.ceil(slots / (2 * _INPUTS_PER_SCAN))))
         return " UNION ALL ".join(
-            self._grouped(part, part.rows, slots, str(slot), name, name) for slot, name in enumerate(bins)
+            self._grouped(
+                part,
+                part.rows,
+                slots,
+                "0",
+                f"coalesce({', '.join(f'{bins[slot]}::INTEGER + {slot * self.stride}' for slot in scan)})",
+                f"GROUPING SETS ({', '.join(bins[slot] for slot in scan)})",
+            )
+            for scan in scans
         )
 
 
@@ -269,28 +269,6 @@ class Sparse(Binned):
         )
 
 
-class _Search:
-    """SQL steps that count the edges at or below `x`: a jump on an even grid, then a short binary search."""
-
-    def __init__(self, dialect: Dialect, cuts: Cuts, x: str) -> None:
-        edges, number = cuts.edges, dialect.number
-        finite = edges[np.isfinite(edges)]
-        width = float(finite[-1]) - float(finite[0]) if len(finite) > 4 else 0
-        self.steps, most = [f"CASE WHEN {x} IS NOT NULL THEN 0 END"], len(edges)
-        if 1e-290 < width < math.inf:
-            size = _GRID_CELLS_PER_EDGE * len(edges)
-            cells = np.floor((edges - finite[0]) * (size / width)).clip(0, size)
-            before = np.searchsorted(cells, np.arange(size + 2))
-            cell = f"least(greatest(floor(({x} - {number(finite[0])}) * {number(size / width)}), 0), {size})::INTEGER"
-            self.steps = [f"CASE WHEN {x} IS NOT NULL THEN {dialect.lookup(before.tolist(), 'INTEGER', cell)} END"]
-            most = int(np.diff(before).max())
-        for power in reversed(range(most.bit_length())):
-            found = f"{x}_{len(self.steps) - 1}"
-            # No value is at or above NaN, which pads the list.
-            edge = dialect.lookup([*edges[(1 << power) - 1 :].tolist(), *[math.nan] * (1 << power)], "DOUBLE", found)
-            self.steps.append(f"{found} + {1 << power} * ({x} >= {edge})::INTEGER")
-
-
 def _absent_bin(scale: Scale, absent: str | None) -> int:
     if absent is None:
         return 0
@@ -305,4 +283,7 @@ def _absent_bin(scale: Scale, absent: str | None) -> int:
 def bin_rows(engine: Engine, source: Source, scales: Sequence[Scale], with_ids: bool) -> Binned:
     data = (Sparse if source.cells else Wide)(engine, source, scales)
     data.build(with_ids)
+    if source.is_sample:
+        count, weight = engine.row(f"SELECT count(*), sum(w) FROM {data.table}")
+        data.source = replace(source, count=count, total_weight=weight)
     return data

@@ -17,10 +17,8 @@ from indb_trees.model.model import Combine
 
 def xgboost(data: Binned, settings: Settings, progress: Progress) -> Fit:
     loss, criterion = choose_loss(data, settings.loss_function), SecondOrder(settings.regularization_lambda)
-    base_score = loss.base_score(settings.base_score)
-    data.assign("DOUBLE", {f"m{k}": data.dialect.number(base_score[output]) for k, output in enumerate(loss.outputs)})
-    loss.margins_changed()
-    rounds, nodes, accuracies = Rounds(data, settings, criterion), NodeRows(data), []
+    base_score = loss.start(settings.base_score)
+    rounds, nodes, accuracies = Rounds(data, settings, criterion, len(loss.outputs)), NodeRows(data), []
 
     def mean(value: str) -> float:
         total = data.engine.row(f"SELECT sum({data.weight} * ({value})) FROM {data.table}")[0]
@@ -36,13 +34,12 @@ def xgboost(data: Binned, settings: Settings, progress: Progress) -> Fit:
             nodes.add(batch.trees, criterion, values, np.array(loss.outputs)[batch.positions.start + batch.trees.tree])
             if shortlist:
                 shortlist.credit(batch.trees)
-            # Each tree looks only at its own nodes; a zero for the others keeps the statement short.
-            steps = (
-                data.dialect.lookup([v or 0 for v in (values * (batch.trees.tree == i)).tolist()], "DOUBLE", leaf)
-                for i, leaf in enumerate(batch.leaves)
+            loss.take(
+                {
+                    k: (leaf, values[own])
+                    for k, leaf, own in zip(batch.positions, batch.leaves, batch.nodes, strict=True)
+                }
             )
-            data.assign("DOUBLE", {f"m{k}": f"m{k} + {step}" for k, step in zip(batch.positions, steps, strict=True)})
-        loss.margins_changed()
         if settings.output_accuracy:
             accuracies.append(mean(loss.row_accuracy()))
         if progress.is_watched:

@@ -18,8 +18,9 @@ from indb_trees.model.model import Combine, Distribution
 
 def decision_tree(data: Binned, settings: Settings, progress: Progress) -> Fit:
     criterion, statistics = arena.response_fit(data, settings.split_measure, data.weight)
-    rows = arena.in_place(data, settings, statistics, arena.measure(data, [statistics])[0], seeded(0, np.arange(1)))
-    grower = Grower(data, rows, criterion, all_inputs(len(data.bins)), settings)
+    candidates, (totals,) = all_inputs(len(data.bins)), arena.measure(data, [statistics])
+    rows = arena.in_place(data, settings, candidates, statistics, totals, seeded(0, np.arange(1)))
+    grower = Grower(data, rows, criterion, candidates, settings)
     tree = grower.grow(to_leaves=True, on_level=lambda depth: progress.show("level", depth, settings.max_depth))
     nodes = NodeRows(data)
     numbers = add_response_trees(nodes, tree, criterion)

@@ -95,7 +95,7 @@ class _Bootstrap:
         return f"(SELECT *, {times} AS times FROM ({draws}))"
 
     def arena(self, numbers: range, candidates: Candidates) -> Arena:
-        items = arena.row_items(self.data, self.settings, self.packing, self.statistics, "times", count="1")
+        items = arena.row_items(self.data, self.settings, candidates, self.packing, self.statistics, "times", count="1")
         query = arena.select(self.data, candidates, "root", items, f"{self.pairs(numbers)} WHERE times > 0")
         rows = round(len(numbers) * self.data.source.count * -math.expm1(-self.rate))
         seed = self.settings.seed if self.settings.mtry_seed is None else self.settings.mtry_seed

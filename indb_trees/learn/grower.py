@@ -15,10 +15,11 @@ from indb_trees.learn.histogram import Histogram, by_class
 from indb_trees.learn.lanes import Integers, Packing
 from indb_trees.learn.settings import Settings
 from indb_trees.learn.splits import Flags, Level, Splits, SplitSearch
+from indb_trees.learn.threads import side_by_side
 from indb_trees.learn.trees import Trees, route
 
 # The search works on this many numbers at a time, so that they stay in the processor's cache.
-_PIECE_SIZE = 150_000
+_PIECE_SIZE = 130_000
 
 
 @dataclass
@@ -91,16 +92,16 @@ class Grower:
 
     def _find_splits(self, frontier: _Frontier, candidates: Candidates, histogram: Histogram) -> Splits | None:
         is_open, noise = frontier.is_open, None
-        if needs_squares(self.data, self.settings):
+        if needs_squares(self.data, self.settings, candidates):
             noise, variance = self._squares(frontier)
             is_open = is_open & (variance >= self.settings.variance)
-        level = Level(frontier.totals, is_open, candidates, noise if has_many_levels(self.data) else None)
-        found = [
-            self.search.best(
-                level, *by_class(piece.cells, self.arena.packing.unpack(piece.sums), self.criterion.classes)
-            )
-            for piece in histogram.pieces(_PIECE_SIZE // len(self.scales))
-        ]
+        level = Level(frontier.totals, is_open, candidates, noise if has_many_levels(self.data, candidates) else None)
+
+        def search(piece: Histogram) -> Splits:
+            lanes = self.arena.packing.unpack(piece.sums)
+            return self.search.best(level, *by_class(piece.cells, lanes, self.criterion.classes))
+
+        found = side_by_side(search, list(histogram.pieces(_PIECE_SIZE // len(self.scales))), self.engine.threads)
         if not any(len(part.place) for part in found):
             return None
         return Splits(*(np.concatenate([vars(part)[name] for part in found], axis=-1) for name in vars(found[0])))
@@ -146,6 +147,7 @@ class Grower:
 
         for name in ("input", "gain", "cut", "members", "missing_first"):
             getattr(above, name)[splits.place] = getattr(splits, name)
+        above.first_rows[splits.place] = splits.first[0]
         above.children[:, splits.place] = start + places.reshape(2, count)
         heirs = np.full(len(level.is_open), -1)
         heirs[parents[derived]] = places[derived]

@@ -1,15 +1,21 @@
-"""What gradient boosting minimises. A row's margin for tree k of a round is its column `m{k}`."""
+"""What gradient boosting minimises. Each loss keeps the rows' predictions in the form that is cheapest to read."""
 
 from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+
+import numpy as np
 
 from indb_trees.learn.arena import Statistics
 from indb_trees.learn.binned import Binned
+from indb_trees.learn.criteria import Floats
 
 # Past these log odds, a DOUBLE cannot tell a probability from 1.
 _MAX_LOG_ODDS = 36
+# For each tree of a batch, by its position in the round: SQL for a row's leaf, and what each node adds.
+Steps = Mapping[int, tuple[str, Floats]]
 
 
 class Loss(ABC):
@@ -20,23 +26,24 @@ class Loss(ABC):
     max_step: float = _MAX_LOG_ODDS
 
     def __init__(self, data: Binned) -> None:
-        self.data, self.weight = data, data.weight
+        self.data, self.weight, self.number = data, data.weight, data.dialect.number
 
     @abstractmethod
-    def base_score(self, given: float | None) -> list[float]: ...
+    def start(self, given: float | None) -> list[float]:
+        """Give every row the base score, and return that."""
 
     @abstractmethod
     def statistics(self) -> list[Statistics]:
         """The negative gradient and the curvature for each tree of the next round."""
 
     @abstractmethod
+    def take(self, steps: Steps) -> None: ...
+
+    @abstractmethod
     def row_loss(self) -> str: ...
 
     @abstractmethod
     def row_accuracy(self) -> str: ...
-
-    def margins_changed(self) -> None:
-        return
 
     def class_weights(self) -> list[float]:
         data = self.data
@@ -45,72 +52,93 @@ class Loss(ABC):
             for k in range(len(data.source.labels))
         ]
 
-    def _logistic(self, chance: str, label: int, curvature: int) -> Statistics:
-        h = f"{self.weight} * {curvature} * ({chance} * (1 - {chance}) + 1e-16)"
-        return Statistics(h, f"{self.weight} * ((y = {label})::INTEGER - {chance})", is_even=self.weight == "1")
+    def _at(self, leaf: str, values: Floats) -> str:
+        return self.data.dialect.lookup(values.tolist(), "DOUBLE", leaf)
+
+    def _logistic(self, chance: str, outcome: str, curvature: int) -> Statistics:
+        plain = Statistics(
+            f"{f'{curvature} * ' * (curvature > 1)}({chance} * (1 - {chance}) + 1e-16)", f"{outcome} - {chance}", True
+        )
+        return plain if self.weight == "1" else Statistics(f"{self.weight} * {plain.h}", f"{self.weight} * ({plain.g})")
 
 
 class Squared(Loss):
     name, outputs, max_step = "mse", range(1), math.inf
 
-    def base_score(self, given: float | None) -> list[float]:
-        return [self.data.mean_response if given is None else given]
+    def start(self, given: float | None) -> list[float]:
+        base = self.data.mean_response if given is None else given
+        self.data.assign("DOUBLE", {"residual": f"y - {self.number(base)}"})
+        return [base]
 
     def statistics(self) -> list[Statistics]:
-        return [Statistics(self.weight, f"{self.weight} * (y - m0)")]
+        return [Statistics(self.weight, f"{self.weight} * residual")]
+
+    def take(self, steps: Steps) -> None:
+        self.data.assign("DOUBLE", {"residual": f"residual - {self._at(*steps[0])}"})
 
     def row_loss(self) -> str:
-        return "pow(y - m0, 2)"
+        return "residual * residual"
 
     def row_accuracy(self) -> str:
         return self.row_loss()
 
 
 class Binomial(Loss):
-    name, outputs = "binomial", range(1, 2)
-    _margin = f"least(greatest(m0, -{_MAX_LOG_ODDS}), {_MAX_LOG_ODDS})"
+    """A row holds its `odds` against the second class, which a step multiplies. So no row needs an exponential."""
 
-    def base_score(self, given: float | None) -> list[float]:
+    name, outputs = "binomial", range(1, 2)
+
+    def start(self, given: float | None) -> list[float]:
         first, second = self.class_weights() if given is None else (1 - given, given)
+        self.data.assign("DOUBLE", {"odds": self.number(first / second)})
         return [0.0, math.log(second) - math.log(first)]
 
     def statistics(self) -> list[Statistics]:
-        return [self._logistic("(1 / (1 + exp(least(-m0, 700))))", label=1, curvature=1)]
+        return [self._logistic("(1 / (1 + odds))", "y", curvature=1)]
+
+    def take(self, steps: Steps) -> None:
+        leaf, values = steps[0]
+        self.data.assign("DOUBLE", {"odds": f"odds * {self._at(leaf, np.exp(-values))}"})
 
     def row_loss(self) -> str:
-        return f"ln(1 + exp((1 - 2 * y) * {self._margin}))"
+        return f"least(ln(1 + CASE y WHEN 1 THEN odds ELSE 1 / (odds + 1e-300) END), {_MAX_LOG_ODDS})"
 
     def row_accuracy(self) -> str:
-        return "((m0 > 0) = (y = 1))::INTEGER"
+        return "((odds < 1) = (y = 1))::INTEGER"
 
 
 class Softmax(Loss):
+    """A row's probability of class k is `e{k}` over `total`."""
+
     name = "softmax"
 
     def __init__(self, data: Binned) -> None:
         super().__init__(data)
         self.outputs = range(len(data.source.labels))
-        self.margins = [f"m{k}" for k in self.outputs]
+        self.shares = [f"e{k}" for k in self.outputs]
 
-    def base_score(self, given: float | None) -> list[float]:
+    def start(self, given: float | None) -> list[float]:
         weights = self.class_weights() if given is None else [given] * len(self.outputs)
+        shares = {name: self.number(weight / sum(weights)) for name, weight in zip(self.shares, weights, strict=True)}
+        self.data.assign("DOUBLE", {**shares, "total": "1"})
         return [math.log(weight) - math.log(sum(weights)) for weight in weights]
-
-    def margins_changed(self) -> None:
-        top = f"greatest({', '.join(self.margins)})"
-        shares = self.data.dialect.total([f"exp(greatest({margin} - top, -700))" for margin in self.margins])
-        self.data.assign("DOUBLE", {"top": top})
-        self.data.assign("DOUBLE", {"log_total": f"top + ln({shares})"})
 
     def statistics(self) -> list[Statistics]:
         # Twice the diagonal of the Hessian bounds the whole of it, so all classes can step at once.
-        return [self._logistic(f"exp(greatest(m{k} - log_total, -700))", k, curvature=2) for k in self.outputs]
+        return [self._logistic(f"(e{k} / total)", f"(y = {k})::INTEGER", curvature=2) for k in self.outputs]
+
+    def take(self, steps: Steps) -> None:
+        grown = {f"e{k}": f"e{k} / total * {self._at(leaf, np.exp(v))} + 1e-300" for k, (leaf, v) in steps.items()}
+        self.data.assign("DOUBLE", grown)
+        if self.outputs[-1] in steps:
+            self.data.assign("DOUBLE", {"total": self.data.dialect.total(self.shares)})
 
     def row_loss(self) -> str:
-        return f"log_total - {self.data.dialect.pick(self.margins, 'y')}"
+        return f"ln(total / {self.data.dialect.pick(self.shares, 'y')})"
 
     def row_accuracy(self) -> str:
-        return f"(list_position([{', '.join(self.margins)}], top) = y + 1)::INTEGER"
+        shares = ", ".join(self.shares)
+        return f"(list_position([{shares}], greatest({shares})) = y + 1)::INTEGER"
 
 
 def choose_loss(data: Binned, name: str | None) -> Loss:

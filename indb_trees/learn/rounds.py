@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -13,10 +14,14 @@ from indb_trees.learn.binned import Binned
 from indb_trees.learn.criteria import Criterion
 from indb_trees.learn.draws import Candidates, Hashes, mixed, seeded
 from indb_trees.learn.grower import Grower, leaf_stats
+from indb_trees.learn.lanes import Integers
 from indb_trees.learn.settings import Settings
 from indb_trees.learn.trees import Trees, descend
 
-_SAMPLE_ROWS = 64_000
+# A larger table supports a better model, and so needs larger samples to match it. The most is one row group.
+_LEAST_SAMPLE_ROWS = 48_000
+_MOST_SAMPLE_ROWS = 120_000
+_SAMPLE_SHARE = 0.04
 _SAMPLE_ROWS_PER_LEAF = 400
 # Of the squared mean absolute residual.
 _MOST_EXPLAINED = 0.5
@@ -31,14 +36,22 @@ class Batch:
     # The positions of its trees in the round.
     positions: range
     trees: Trees
-    # For each tree, SQL for the leaf of a row of the binned table.
+    # For each tree, SQL for the leaf of a row of the binned table, as a position among the tree's `nodes`.
     leaves: list[str]
+
+    @property
+    def nodes(self) -> list[Integers]:
+        return [self.trees.nodes_of(root) for root in range(len(self.positions))]
 
 
 class Rounds:
-    def __init__(self, data: Binned, settings: Settings, criterion: Criterion) -> None:
+    def __init__(self, data: Binned, settings: Settings, criterion: Criterion, trees: int = 1) -> None:
+        """A round has so many `trees`."""
         self.data, self.settings, self.criterion = data, settings, criterion
-        size = max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_LEAF << min(settings.max_depth, _MAX_COPIED_DEPTH))
+        size = min(max(round(_SAMPLE_SHARE * data.table_rows), _LEAST_SAMPLE_ROWS), _MOST_SAMPLE_ROWS)
+        # One class among many has its gradient in few rows, which the draw favours.
+        size = round(size * min(1, math.sqrt(2 / trees)))
+        size = max(size, _SAMPLE_ROWS_PER_LEAF << min(settings.max_depth, _MAX_COPIED_DEPTH))
         self.sample_size = size if settings.row_sampling == "auto" and data.source.count > 2 * size else None
         self._is_sampling = self.sample_size is not None
 
@@ -71,7 +84,7 @@ class Rounds:
         elif len(wanted) > 1:
             rows = arena.stacked(data, settings, candidates, wanted, totals, seeds)
         else:
-            rows = arena.in_place(data, settings, wanted[0], totals[0], seeds)
+            rows = arena.in_place(data, settings, candidates, wanted[0], totals[0], seeds)
         is_in_place = rows.table == data.table
         trees = Grower(data, rows, self.criterion, candidates, settings).grow(to_leaves=is_in_place)
         if is_in_place:
@@ -91,12 +104,11 @@ class Rounds:
         """The sample chose the splits; every row sets the leaves' values."""
         data = self.data
         packing = arena.exact_packing(data, wanted[0], totals)
-        parts = []
-        for tree, leaf in zip(wanted, leaves, strict=True):
+        own = [trees.nodes_of(root) for root in range(len(wanted))]
+        starts, parts = np.cumsum([0, *map(len, own)]), []
+        for start, tree, leaf in zip(starts, wanted, leaves, strict=False):
             words = zip(packing.pack(data.dialect, [data.stands_for, *tree.values]), packing.columns, strict=True)
-            parts.append(
-                f"SELECT y, {leaf} AS node, {', '.join(f'{sql} AS {name}' for sql, name in words)} FROM {data.table}"
-            )
-        trees.with_leaf_stats(
-            leaf_stats(data, f"({' UNION ALL '.join(parts)})", packing, self.criterion, len(trees.tree))
-        )
+            items = ", ".join(f"{sql} AS {name}" for sql, name in words)
+            parts.append(f"SELECT y, {start} + {leaf} AS node, {items} FROM {data.table}")
+        stats = leaf_stats(data, f"({' UNION ALL '.join(parts)})", packing, self.criterion, len(trees.tree))
+        trees.with_leaf_stats(stats[:, np.argsort(np.concatenate(own))])

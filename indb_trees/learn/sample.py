@@ -7,9 +7,11 @@ from dataclasses import replace
 from indb_trees.engines.dialect import Dialect
 from indb_trees.engines.engine import Engine
 from indb_trees.learn.cuts import Levels
+from indb_trees.learn.settings import Settings
 from indb_trees.learn.source import Source
 
-WORKING_ROWS = 600_000
+WORKING_ROWS = 480_000
+_CUT_ROWS_PER_BIN = 500
 
 
 def salt(dialect: Dialect, seed: int, purpose: str, *numbers: str) -> str:
@@ -22,21 +24,17 @@ def steady(total: float) -> float:
     return float(f"{total * 1.0000123:.3e}")
 
 
-def working_set(engine: Engine, source: Source, levels: dict[int, Levels], seed: int) -> Source:
-    """Each kept row has the column `stands_for`, 1 over its chance, and its weight grows by that factor."""
-    if source.count <= 1.2 * WORKING_ROWS:
-        return source
+def is_worth_sampling(source: Source) -> bool:
+    return source.count > 1.5 * WORKING_ROWS
+
+
+def working_set(engine: Engine, source: Source, levels: dict[int, Levels], settings: Settings) -> tuple[Source, Source]:
+    """The rows to train on, and fewer of them to choose cuts from. Both still claim the whole table's count."""
     dialect, number = engine.dialect, engine.dialect.number
     total = steady(source.total_weight)
-    if source.labels:
-        weights = engine.rows(f"SELECT sum(w) FROM {source.rows} GROUP BY y ORDER BY y ASC")
-        rarity = dialect.lookup((1 / (steady(weight) * len(weights)) for (weight,) in weights), "DOUBLE", "y")
-    else:
-        mean, deviation = engine.row(f"SELECT sum(w * y) / sum(w), stddev_pop(y) FROM {source.rows}")
-        center = round(mean / steady(deviation), 2) * steady(deviation) if deviation else mean
-        spread = engine.row(f"SELECT sum(w * abs(y - {number(center)})) FROM {source.rows}")[0]
-        rarity = f"abs(y - {number(center)}) / {number(steady(spread))}" if spread else number(1 / total)
-    chances = [f"w * {WORKING_ROWS / 2} * ({number(1 / total)} + {rarity})"]
+    # What part of a sample a row deserves: half is shared out evenly, and half by the response.
+    share = f"w * ({number(1 / total)} + {_rarity(engine, source, total)}) / 2"
+    chances = [f"{share} * {WORKING_ROWS}"]
 
     # Every level keeps a quota of its rows, however rare it is.
     counted = {} if source.cells else {j: own for j, own in levels.items() if own.names and not own.has_rest}
@@ -46,20 +44,31 @@ def working_set(engine: Engine, source: Source, levels: dict[int, Levels], seed:
             shares = (f"{quota / weight:.3e}" for weight in own.weights)
             chances.append(f"w * {dialect.lookup(shares, 'DOUBLE', dialect.level_number(f'x{j}', own.names))}")
 
-    draw = dialect.uniform("key", salt(dialect, seed, "working set"))
-    rows = engine.scratch(
-        "sample",
-        f"SELECT * REPLACE (w / chance AS w), 1 / chance AS stands_for "
-        f"FROM (SELECT *, least(1, greatest({', '.join(chances)})) AS chance FROM {source.rows}) WHERE {draw} < chance",
+    def drawn(rate: str) -> str:
+        draw = dialect.uniform("key", salt(dialect, settings.seed, "working set"))
+        # Among the drawn rows, draw / chance is uniform again, which rounds `stands_for` without bias.
+        return (
+            "(SELECT * REPLACE (w / chance AS w), floor((1 + draw) / chance)::BIGINT AS stands_for "
+            f"FROM (SELECT *, least(1, {rate}) AS chance, {draw} AS draw FROM {source.rows} WHERE {draw} < {rate}))"
+        )
+
+    sample = replace(source, narrow={}, is_weighted=True, has_whole_weights=False, is_sample=True)
+    kept = ["w", "rid"] if source.cells else ["w", *(f"x{j}" for j in source.numbered(categorical=False))]
+    size = min(WORKING_ROWS, _CUT_ROWS_PER_BIN * max(settings.num_bins, Settings.num_bins))
+    few = engine.scratch("sample", f"SELECT {', '.join(kept)} FROM {drawn(f'{share} * {size}')}")
+    return (
+        replace(sample, rows=drawn(f"greatest({', '.join(chances)})")),
+        replace(sample, rows=few, total_weight=engine.row(f"SELECT sum(w) FROM {few}")[0]),
     )
-    count, weight = engine.row(f"SELECT count(*), sum(w) FROM {rows}")
-    return replace(
-        source,
-        rows=rows,
-        narrow={},
-        count=count,
-        total_weight=weight,
-        is_weighted=True,
-        has_whole_weights=False,
-        is_sample=True,
-    )
+
+
+def _rarity(engine: Engine, source: Source, total: float) -> str:
+    """Its weighted sum over all rows is 1."""
+    dialect, number = engine.dialect, engine.dialect.number
+    if source.labels:
+        weights = engine.rows(f"SELECT sum(w) FROM {source.rows} GROUP BY y ORDER BY y ASC")
+        return dialect.lookup((1 / (steady(weight) * len(weights)) for (weight,) in weights), "DOUBLE", "y")
+    mean, deviation = engine.row(f"SELECT sum(w * y) / sum(w), stddev_pop(y) FROM {source.rows}")
+    center = round(mean / steady(deviation), 2) * steady(deviation) if deviation else mean
+    spread = engine.row(f"SELECT sum(w * abs(y - {number(center)})) FROM {source.rows}")[0]
+    return f"abs(y - {number(center)}) / {number(steady(spread))}" if spread else number(1 / total)

@@ -31,6 +31,7 @@ class Trees:
     cut: Integers
     members: NDArray[np.object_]
     missing_first: NDArray[np.bool_]
+    first_rows: Integers
     children: Integers
 
     @classmethod
@@ -46,12 +47,16 @@ class Trees:
             cut=np.zeros(count, dtype=np.int64),
             members=np.full(count, None, dtype=object),
             missing_first=np.ones(count, dtype=bool),
+            first_rows=np.zeros(count, dtype=np.int64),
             children=np.tile(start + np.arange(count), (2, 1)),
         )
 
     @classmethod
     def joined(cls, parts: list[Trees]) -> Trees:
         return cls(*(np.concatenate([getattr(part, f.name) for part in parts], axis=-1) for f in fields(cls)))
+
+    def nodes_of(self, root: int) -> Integers:
+        return np.flatnonzero(self.tree == root)
 
     def with_leaf_stats(self, stats: Floats) -> None:
         """Replace the leaves' statistics, and add them up to the roots."""
@@ -91,13 +96,18 @@ def route(data: Binned, table: str, level: Trees, start: int, candidates: Candid
     return f"UPDATE {table} SET node = {child} {rows}"
 
 
-def descend(data: Binned, trees: Trees, node: int) -> str:
-    """One expression for the leaf that a row reaches in a shallow tree."""
-    cases = []
-    while trees.input[node] >= 0:
-        test, passed, node = _test(data, trees, node)
-        cases.append(f"WHEN {test} THEN {descend(data, trees, passed)}")
-    return f"CASE {' '.join(cases)} ELSE {node} END" if cases else str(node)
+def descend(data: Binned, trees: Trees, root: int) -> str:
+    """One expression for the leaf that a row reaches in a shallow tree, as a position in `nodes_of(root)`."""
+    positions = {node: position for position, node in enumerate(trees.nodes_of(root).tolist())}
+
+    def below(node: int) -> str:
+        cases = []
+        while trees.input[node] >= 0:
+            test, passed, node = _test(data, trees, node)
+            cases.append(f"WHEN {test} THEN {below(passed)}")
+        return f"CASE {' '.join(cases)} ELSE {positions[node]} END" if cases else str(positions[node])
+
+    return below(root)
 
 
 def _test(data: Binned, trees: Trees, node: int) -> tuple[str, int, int]:
@@ -106,8 +116,14 @@ def _test(data: Binned, trees: Trees, node: int) -> tuple[str, int, int]:
     found = data.bin(input)
     if trees.members[node] is not None:
         return f"{data.dialect.bit(_goes_first(data, trees, node), found)} = 1", first, second
+    # A CASE is quickest if most rows fail its tests.
+    is_first_larger = trees.first_rows[node] * 2 > trees.stats[0, node]
     if trees.missing_first[node] or not data.has_missing[input]:
-        return f"{found} <= {trees.cut[node]}", first, second
+        return (
+            (f"{found} > {trees.cut[node]}", second, first)
+            if is_first_larger
+            else (f"{found} <= {trees.cut[node]}", first, second)
+        )
     return f"{found} BETWEEN 1 AND {trees.cut[node]}", first, second
 
 
