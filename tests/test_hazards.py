@@ -419,6 +419,6 @@ def test_margins_that_would_overflow_exp_still_score(con, margin):
 def test_an_input_is_never_replaced_even_if_it_adds_no_row(con, name, part):
     load(con, mixed_table())
     con.execute(f"CREATE TABLE {name} AS FROM t; CREATE VIEW behind AS FROM {name} WHERE id < 0")
-    with pytest.raises(indb_trees.Error, match="is an input"):
+    with pytest.raises(Error, match="is an input"):
         train(con, "DecisionTree", on=f"(FROM t UNION ALL {part.format(name)})", out=name)
     assert con.execute("SELECT current_setting('explain_output')").fetchone()[0].lower() == "physical_only"

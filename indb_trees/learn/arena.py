@@ -43,15 +43,16 @@ class Statistics:
     g: str | None = None
     # The values of h are of like size.
     is_even: bool = False
+    counts_second: bool = False
 
     @property
     def values(self) -> list[str]:
         """The lanes after the count."""
-        return [self.h, self.g] if self.g else [self.h] * (self.h != "1")
+        return [self.h, self.g] if self.g else [self.h] * (self.h != "1") + ["y"] * self.counts_second
 
     def lanes(self, rows: float, totals: Sequence[float]) -> list[Lane]:
         own = [
-            Lane(total, sql == "1", self.is_even and sql == self.h)
+            Lane(total, sql in ("1", "y"), self.is_even and sql == self.h)
             for sql, total in zip(self.values, totals, strict=True)
         ]
         return [Lane(rows, is_whole=True), *own]
@@ -60,10 +61,14 @@ class Statistics:
         return Statistics(f"({self.h}) * {factor}", self.g and f"({self.g}) * {factor}", self.is_even)
 
 
-def response_fit(data: Binned, measure: str, weight: str) -> tuple[Criterion, Statistics]:
-    """How to grow a tree that predicts the response itself. Regression works around the mean, to keep its digits."""
-    if data.source.labels:
-        return Impurity(len(data.source.labels), measure), Statistics(weight)
+def response_fit(data: Binned, measure: str, weight: str, is_plain: bool = False) -> tuple[Criterion, Statistics]:
+    """How to grow a tree that predicts the response itself. Regression works around the mean, to keep its digits.
+
+    `is_plain` if every row counts once, undrawn.
+    """
+    if classes := len(data.source.labels):
+        counts_second = is_plain and classes == 2
+        return Impurity(classes, measure, counts_second), Statistics(weight, counts_second=counts_second)
     return SecondOrder(), Statistics(weight, f"{weight} * (y - {data.dialect.number(data.mean_response)})")
 
 

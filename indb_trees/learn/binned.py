@@ -175,40 +175,40 @@ class Wide(Binned):
         return self.dialect.pick([f"b{j}" for j in used], self.dialect.lookup(positions.tolist(), "INTEGER", index))
 
     def histogram(self, part: Part, candidates: Candidates) -> str:
-        slots = candidates.slots
         if candidates.is_per_node:
             bins = [self.bin_per_node(inputs, part.place, candidates) for inputs in candidates.matrix().T]
         else:
             bins = self.copied(candidates)
-        if part.table_rows < _FEW_ROWS or slots > _MAX_UNION_BRANCHES:
-            slot, value = self.dialect.unpivot(bins)
-            rows = f"(SELECT {part.carried}, {slot} AS slot, {value} AS bin FROM {part.rows})"
-            return self._grouped(part, rows, slots, "slot", "bin", "slot, bin")
-        if candidates.is_per_node:
-            # One key of few bits indexes an array, where three keys would need a hash table.
-            keys = (
-                f"({part.place}::BIGINT * {self.stride} + {value}) * {part.classes or 1}" + " + y" * (part.classes > 0)
-                for value in bins
-            )
-            width, sums = self.stride * (part.classes or 1), part.sums
-            return " UNION ALL ".join(
-                f"SELECT k + (k // {width} * {slots - 1} + {slot}) * {width} AS cell, {sums} "
-                f"FROM (SELECT {part.carried}, {key} AS k FROM {part.rows}) GROUP BY k"
-                for slot, key in enumerate(keys)
-            )
-        # Two scans keep two threads busy on a table too small to be shared out.
-        scans = np.array_split(np.arange(slots), min(slots, 2 * math.ceil(slots / (2 * _INPUTS_PER_SCAN))))
-        return " UNION ALL ".join(
-            self._grouped(
-                part,
-                part.rows,
-                slots,
-                "0",
-                f"coalesce({', '.join(f'{bins[slot]}::INTEGER + {slot * self.stride}' for slot in scan)})",
-                f"GROUPING SETS ({', '.join(bins[slot] for slot in scan)})",
-            )
-            for scan in scans
+        if part.table_rows < _FEW_ROWS or len(bins) > _MAX_UNION_BRANCHES:
+            return self._unpivoted(part, bins)
+        return self._slot_by_slot(part, bins) if candidates.is_per_node else self._grouping_sets(part, bins)
+
+    def _unpivoted(self, part: Part, bins: list[str]) -> str:
+        slot, value = self.dialect.unpivot(bins)
+        rows = f"(SELECT {part.carried}, {slot} AS slot, {value} AS bin FROM {part.rows})"
+        return self._grouped(part, rows, len(bins), "slot", "bin", "slot, bin")
+
+    def _slot_by_slot(self, part: Part, bins: list[str]) -> str:
+        # One key of few bits indexes an array, where three keys would need a hash table.
+        keys = (
+            f"({part.place}::BIGINT * {self.stride} + {value}) * {part.classes or 1}" + " + y" * (part.classes > 0)
+            for value in bins
         )
+        width = self.stride * (part.classes or 1)
+        return " UNION ALL ".join(
+            f"SELECT k + (k // {width} * {len(bins) - 1} + {slot}) * {width} AS cell, {part.sums} "
+            f"FROM (SELECT {part.carried}, {key} AS k FROM {part.rows}) GROUP BY k"
+            for slot, key in enumerate(keys)
+        )
+
+    def _grouping_sets(self, part: Part, bins: list[str]) -> str:
+        # An even number of scans keeps two threads busy on a table too small to be shared out.
+        count, queries = min(len(bins), 2 * math.ceil(len(bins) / (2 * _INPUTS_PER_SCAN))), []
+        for scan in np.array_split(np.arange(len(bins)), count):
+            cell = f"coalesce({', '.join(f'{bins[slot]}::INTEGER + {slot * self.stride}' for slot in scan)})"
+            sets = f"GROUPING SETS ({', '.join(bins[slot] for slot in scan)})"
+            queries.append(self._grouped(part, part.rows, len(bins), "0", cell, sets))
+        return " UNION ALL ".join(queries)
 
 
 class Sparse(Binned):

@@ -17,8 +17,14 @@ _MAX_ORDERINGS = 4
 
 
 class Criterion(ABC):
-    # If not 0, the rows are grouped by class too, and the weight lane becomes one lane for each class.
+    # If not 0, the weight lane becomes one lane for each class.
     classes: int = 0
+    # Whether a lane counts the second of two classes, which spares grouping by class.
+    counts_second: bool = False
+
+    @property
+    def grouped_classes(self) -> int:
+        return 0 if self.counts_second else self.classes
 
     @abstractmethod
     def mass(self, stats: Floats) -> Floats: ...
@@ -57,6 +63,7 @@ class Impurity(Criterion):
 
     classes: int
     measure: str = "gini"
+    counts_second: bool = False
 
     def mass(self, stats: Floats) -> Floats:
         return np.asarray(stats[1:].sum(axis=0))

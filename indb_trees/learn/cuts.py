@@ -151,7 +151,7 @@ def teradata_cuts(engine: Engine, source: Source, count: int) -> dict[int, Cuts]
 def quantile_cuts(engine: Engine, source: Source, bins: int) -> dict[int, Cuts]:
     """About equal weight in each bin. Sorting is dear, so values are first grouped on a grid, if one fits."""
     values = Values(engine, source, categorical=False)
-    summary = "min(x) FILTER (isfinite(x)), max(x) FILTER (isfinite(x)), bool_and(x = floor(x))"
+    summary = "min(x), max(x), bool_and(x = floor(x))"
     ranges = {j: rows[0] for j, rows in values.by_input(values.grouped(values.inputs, summary), "{}").items()}
     lows = {j: low for j, (low, high, _) in ranges.items() if low is not None and 1e-250 < high - low < math.inf}
     factors = {j: _GRID_CELLS / (ranges[j][1] - low) for j, low in lows.items()}
@@ -164,9 +164,7 @@ def quantile_cuts(engine: Engine, source: Source, bins: int) -> dict[int, Cuts]:
         return f"sign(x) * ln(1 + abs(x) * {constant(zooms)}) * {_GRID_CELLS / _E_FOLDS}"
 
     def cell(grid: Callable[[Constant], str]) -> Callable[[Constant], str]:
-        return lambda constant: (
-            f"least(greatest(floor({grid(constant)}), -{_GRID_CELLS + 1}), {_GRID_CELLS + 1})::SMALLINT"
-        )
+        return lambda constant: f"floor({grid(constant)})::SMALLINT"
 
     # A bucket ends wherever the weight so far, or the count of groups so far, passes a step.
     steps = 2 * bins

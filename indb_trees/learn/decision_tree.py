@@ -17,7 +17,7 @@ from indb_trees.model.model import Combine, Distribution
 
 
 def decision_tree(data: Binned, settings: Settings, progress: Progress) -> Fit:
-    criterion, statistics = arena.response_fit(data, settings.split_measure, data.weight)
+    criterion, statistics = arena.response_fit(data, settings.split_measure, data.weight, data.weight == "1")
     candidates, (totals,) = all_inputs(len(data.bins)), arena.measure(data, [statistics])
     rows = arena.in_place(data, settings, candidates, statistics, totals, seeded(0, np.arange(1)))
     grower = Grower(data, rows, criterion, candidates, settings)

@@ -81,10 +81,13 @@ class Grower:
 
     def _part(self, level: _Frontier, nodes: int) -> Part:
         arena = self.arena
-        return Part(arena.table, arena.rows, level.start, nodes, self.criterion.classes, arena.packing.columns)
+        return Part(arena.table, arena.rows, level.start, nodes, self.criterion.grouped_classes, arena.packing.columns)
 
     def _count(self, level: _Frontier, candidates: Candidates, above: Histogram | None) -> Histogram:
-        query, classes = self.data.histogram(self._part(level, level.counted), candidates), self.criterion.classes
+        query, classes = (
+            self.data.histogram(self._part(level, level.counted), candidates),
+            self.criterion.grouped_classes,
+        )
         counted = Histogram.fetch(self.engine, query, candidates.slots * self.data.stride * (classes or 1))
         if above is None or not level.derived:
             return counted
@@ -99,7 +102,7 @@ class Grower:
 
         def search(piece: Histogram) -> Splits:
             lanes = self.arena.packing.unpack(piece.sums)
-            return self.search.best(level, *by_class(piece.cells, lanes, self.criterion.classes))
+            return self.search.best(level, *by_class(piece.cells, lanes, self.criterion))
 
         found = side_by_side(search, list(histogram.pieces(_PIECE_SIZE // len(self.scales))), self.engine.threads)
         if not any(len(part.place) for part in found):
@@ -169,13 +172,13 @@ class Grower:
 
 def node_totals(data: Binned, rows: str, packing: Packing, criterion: Criterion, count: int) -> Integers:
     """The statistics of nodes 0 to `count` - 1, over a FROM item that has `node` and the packed words."""
-    cell = f"node::BIGINT * {criterion.classes} + y" if criterion.classes else "node::BIGINT"
+    cell = f"node::BIGINT * {criterion.classes} + y" if criterion.grouped_classes else "node::BIGINT"
     sums = ", ".join(f"sum({word})::BIGINT AS {word}" for word in packing.columns)
-    keys = "node, y" if criterion.classes else "node"
+    keys = "node, y" if criterion.grouped_classes else "node"
     found = Histogram.fetch(data.engine, f"SELECT {cell} AS cell, {sums} FROM {rows} GROUP BY {keys}", 1)
     totals = np.zeros((len(_per_class(packing.scales, criterion)), count), dtype=np.int64)
     if len(found.cells):
-        nodes, stats = by_class(found.cells, packing.unpack(found.sums), criterion.classes)
+        nodes, stats = by_class(found.cells, packing.unpack(found.sums), criterion)
         totals[:, nodes] = stats
     return totals
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from indb_trees.engines.engine import Engine
+from indb_trees.learn.criteria import Criterion
 from indb_trees.learn.lanes import Integers
 
 
@@ -28,17 +29,17 @@ class Histogram:
     def moved(self, places: Integers) -> Histogram:
         """Each node's cells at its new place, or gone if that is -1. The places must keep their order."""
         sizes = np.diff(np.searchsorted(self.cells, np.arange(len(places) + 1) * self.per_node))
-        kept = np.repeat(places >= 0, sizes)
+        kept = np.flatnonzero(np.repeat(places >= 0, sizes))
         shifts = np.repeat((places - np.arange(len(places))) * self.per_node, sizes * (places >= 0))
-        return Histogram(self.cells[kept] + shifts, self.sums.compress(kept, axis=1), self.per_node)
+        return Histogram(self.cells[kept] + shifts, self.sums.take(kept, axis=1, mode="clip"), self.per_node)
 
     def minus(self, part: Histogram) -> Histogram:
         sums, at = self.sums.copy(), np.searchsorted(self.cells, part.cells)
         for word, taken in zip(sums, part.sums, strict=True):
             word[at] -= taken
         # The first word holds the row count.
-        kept = sums[0] != 0
-        return Histogram(self.cells[kept], sums.compress(kept, axis=1), self.per_node)
+        kept = np.flatnonzero(sums[0])
+        return Histogram(self.cells[kept], sums.take(kept, axis=1, mode="clip"), self.per_node)
 
     def followed_by(self, other: Histogram) -> Histogram:
         return Histogram(np.append(self.cells, other.cells), np.hstack([self.sums, other.sums]), self.per_node)
@@ -55,15 +56,16 @@ def run_starts(values: Integers) -> Integers:
     return np.flatnonzero(np.append(True, values[1:] != values[:-1])[: len(values)])
 
 
-def by_class(cells: Integers, lanes: Integers, classes: int) -> tuple[Integers, Integers]:
+def by_class(cells: Integers, lanes: Integers, criterion: Criterion) -> tuple[Integers, Integers]:
     """From a (count, weight) for each cell and class, to a count and a weight for each class in each cell."""
-    if not classes:
+    if criterion.counts_second:
+        return cells, np.stack([lanes[0], lanes[0] - lanes[1], lanes[1]])
+    if not (classes := criterion.classes):
         return cells, lanes
     merged = cells // classes
     starts = run_starts(merged)
     stats = np.zeros((1 + classes, len(starts)), dtype=np.int64)
     stats[0] = np.add.reduceat(lanes[0], starts)
-    stats[1 + cells - merged * classes, np.repeat(np.arange(len(starts)), np.diff(starts, append=len(cells)))] = lanes[
-        -1
-    ]
+    columns = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(cells)))
+    stats[1 + cells - merged * classes, columns] = lanes[-1]
     return merged[starts], stats
