@@ -159,7 +159,9 @@ class DuckDBEngine(Engine):
         finally:
             for name, old in changed.items():
                 with suppress(duckdb.TransactionException):
-                    self.run(f"SET SESSION {name} = '{old}'")
+                    self.run(f"RESET SESSION {name}")
+                    if self.row(f"SELECT current_setting('{name}')::VARCHAR") != (old,):
+                        self.run(f"SET SESSION {name} = '{old}'")
 
     def locate(self, table: TableName) -> tuple[str, ...]:
         *place, name = table.parts
