@@ -19,6 +19,14 @@ OURS = {
     "ada": ("AdaBoost", "IterNum({trees}) MaxDepth({depth})"),
     "forest": ("DecisionForest", "NumTrees({trees}) MaxDepth({depth})"),
 }
+TOOLS = {
+    "ConfusionMatrix": "OUT VOLATILE TABLE StatTable (s) USING ObsColumn('grade') PredictColumn('guess')",
+    "TD_ClassificationEvaluator": "USING ObservationColumn('grade') PredictionColumn('guess') NumLabels(5)",
+    "TD_RegressionEvaluator": "USING ObservationColumn('amount') PredictionColumn('estimate')",
+    "TD_ROC": "OUT VOLATILE TABLE OutputTable (c) USING ObservationColumn('y') ProbabilityColumn('chance')",
+    "Unpivoting": "USING TargetColumns('amount', 'estimate', 'grade') Accumulate('id')",
+    "TD_Unpivoting": "USING TargetColumns('amount', 'estimate', 'grade') IDColumn('id')",
+}
 
 
 def export(con, query):
@@ -190,6 +198,83 @@ def orbital_scoring(con, task):
     sql = orbital.export_sql("train", parsed, separate_trees=True, optimize=False)
     yield
     con.execute(f"CREATE TEMPORARY TABLE scored AS {sql}")
+    yield
+
+
+def ours_tuning(con, task):
+    import optuna  # noqa: F401
+
+    import indb_trees
+    import indb_trees.front.statement
+
+    con = indb_trees.connect(con)
+    yield
+    con.execute("""FROM AutoTune (ON train OUT VOLATILE TABLE OutputTable (m)
+        USING Function('DecisionTree') ResponseColumn('y') MaxEvals(30))""")
+    yield
+    yield con.execute(
+        "SELECT avg((prediction <> y)::INTEGER) FROM Predict (ON test ON m USING Accumulate('y'))"
+    ).fetchone()[0]
+
+
+def scikit_learn_tuning(con, task):
+    """The same search: 30 trials on a 30% holdout, one on each core at a time, and then the best on all rows."""
+    import optuna
+    from sklearn.model_selection import train_test_split
+    from sklearn.tree import DecisionTreeClassifier
+
+    def error(trial):
+        options = {"max_depth": trial.suggest_int("max_depth", 1, 19)}
+        options["criterion"] = trial.suggest_categorical("criterion", ["gini", "entropy"])
+        return 1 - DecisionTreeClassifier(**options, random_state=0).fit(known, answers).score(held, truth)
+
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    yield
+    x, y = export(con, "FROM train")
+    known, held, answers, truth = train_test_split(x, y, test_size=0.3, stratify=y, random_state=0)
+    study = optuna.create_study(sampler=optuna.samplers.NSGAIISampler(population_size=10, seed=0))
+    study.optimize(error, n_trials=30, n_jobs=THREADS)
+    model = DecisionTreeClassifier(**study.best_params, random_state=0).fit(x, y)
+    yield
+    x, y = held_out(con, x)
+    yield 1 - model.score(x, y)
+
+
+def ours_tool(con, task):
+    import scipy.special  # noqa: F401
+
+    import indb_trees
+    import indb_trees.front.statement
+
+    con = indb_trees.connect(con)
+    yield
+    con.execute(f"CREATE TEMPORARY TABLE result AS FROM {task['tool']} (ON train {TOOLS[task['tool']]})")
+    yield
+
+
+def exported_tool(con, task):
+    from sklearn import metrics
+
+    def columns(names):
+        return con.sql(f"SELECT {names} FROM train").to_arrow_table().to_pandas(strings_to_categorical=True)
+
+    yield
+    if "Unpivoting" in task["tool"]:
+        facts = columns("id, amount, estimate, grade").melt("id")
+        con.register("facts", facts)
+        value = "value::VARCHAR" if task["tool"] == "Unpivoting" else "value"
+        con.execute(f"CREATE TEMPORARY TABLE result AS SELECT id, variable, {value} FROM facts")
+    elif task["tool"] == "TD_ROC":
+        y, chance = columns("y, chance").to_numpy().T
+        metrics.auc(*metrics.roc_curve(y, chance)[:2])
+    elif task["tool"] == "TD_RegressionEvaluator":
+        frame = columns("amount, estimate")
+        names = "mean_absolute_error mean_squared_error mean_squared_log_error mean_absolute_percentage_error max_error"
+        for name in f"{names} r2_score explained_variance_score mean_poisson_deviance mean_gamma_deviance".split():
+            getattr(metrics, name)(frame["amount"], frame["estimate"])
+    else:
+        frame = columns("grade, guess")
+        metrics.confusion_matrix(frame["grade"], frame["guess"])
     yield
 
 

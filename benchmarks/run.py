@@ -13,6 +13,7 @@ from functools import cache
 from pathlib import Path
 
 import tables
+from contestants import TOOLS
 
 HERE = Path(__file__).parent
 M = 1_000_000
@@ -175,8 +176,35 @@ def shapes():
         line(f"XGBoost (20 rounds) {verb} 1M key-value rows of 10,000 attributes", cost(result))
 
 
+def tools():
+    heading("10M rows", "Ours", "Export and scikit-learn or pandas", "Speed-up")
+    for tool in TOOLS:
+        ours, peer = (run(name, "scored", 10 * M, tool=tool) for name in ("ours_tool", "exported_tool"))
+        line(tool, cost(ours), cost(peer), f"{peer['seconds'] / ours['seconds']:.1f}x")
+
+
+def pruning():
+    heading("DecisionTree, 1M rows", "Unpruned", "Pruned", "Pruned, all ten folds")
+    for depth in (5, 10):
+        plain, *others = (
+            run("ours", "binary", M, "tree", depth=depth, extra=extra)
+            for extra in ("", "Prune('costcomplexity')", "Prune('costcomplexity') RowSampling('none')")
+        )
+        shown = (f"{r['seconds']:.1f} s ({r['seconds'] / plain['seconds']:.1f}x), {r['quality']:.4f}" for r in others)
+        line(f"Depth {depth}", f"{plain['seconds']:.1f} s, {plain['quality']:.4f}", *shown)
+
+
+def tuning():
+    heading("1M rows", "Ours", "Export, scikit-learn and optuna", "Speed-up", "Our held-out error")
+    ours, peer = (run(name, "binary", M) for name in ("ours_tuning", "scikit_learn_tuning"))
+    line("30 trials of a tree", cost(ours), cost(peer), f"{peer['seconds'] / ours['seconds']:.1f}x", gap(ours, peer))
+
+
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (peers, sampling, memory, growth, small, shapes)}
+    sections = {
+        section.__name__: section
+        for section in (peers, sampling, memory, growth, small, shapes, tools, pruning, tuning)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)}; all by default")
     parser.add_argument("--scale", type=float, default=1.0, help="multiply every count of rows, for a quick trial")

@@ -72,7 +72,17 @@ def segment(random, rows):
     return frame.assign(y=(signal + random.logistic(size=rows) > 0).astype(np.int32))
 
 
+def scored(random, rows):
+    """Predictions of each kind, beside the truth."""
+    chance, amount, grade = random.random(rows), random.lognormal(size=rows), random.integers(0, 5, rows)
+    frame = pd.DataFrame({"id": random.integers(0, 2**60, rows), "chance": chance, "amount": amount, "grade": grade})
+    frame["y"] = (random.random(rows) < chance).astype(np.int32)
+    frame["estimate"] = amount * random.lognormal(sigma=0.2, size=rows)
+    return frame.assign(guess=np.where(random.random(rows) < 0.7, grade, random.integers(0, 5, rows)))
+
+
 MAKERS = {
+    "scored": scored,
     "binary": binary,
     "sorted": binary,
     "wide": lambda random, rows: binary(random, rows, 200),

@@ -22,11 +22,19 @@ class Span:
     def text(self) -> str:
         return self.source[self.start : self.end]
 
+    @property
+    def line(self) -> int:
+        return self.source.count("\n", 0, self.start) + 1
+
+    @property
+    def column(self) -> int:
+        return self.start - self.source.rfind("\n", 0, self.start)
+
     def underlined(self) -> str:
         line_start = self.source.rfind("\n", 0, self.start) + 1
         left = max(line_start, self.start - _SHOWN_WIDTH // 2)
         line = self.source[left : left + _SHOWN_WIDTH].partition("\n")[0].expandtabs(1).rstrip()
-        prefix = f"LINE {self.source.count(chr(10), 0, self.start) + 1}: {'...' * (left > line_start)}"
+        prefix = f"LINE {self.line}: {'...' * (left > line_start)}"
         width = max(1, min(self.end, left + len(line)) - self.start)
         return f"{prefix}{line}\n{' ' * (len(prefix) + self.start - left)}{'^' * width}"
 

@@ -8,12 +8,8 @@ indb_nodes AS MATERIALIZED (
     FROM ({nodes})
     WHERE tree < {tree_count}
 ),
--- A split is the rule of its first branch; a row that fails it takes the next node.
 indb_splits AS MATERIALIZED (
-    SELECT parent_id, id, {slot} AS slot, comparison, high, missing, from_json(levels, '["VARCHAR"]') AS levels
-    FROM indb_nodes
-    WHERE node > 0
-    QUALIFY node = min(node) OVER (PARTITION BY parent_id)
+{splits}
 ),
 indb_leaves AS (
     SELECT id, tree, output, value, weight, {distribution} AS shares

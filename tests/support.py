@@ -45,6 +45,10 @@ def nodes(con, model="m"):
     return con.execute(f"SELECT * EXCLUDE (details) FROM {model} WHERE kind = 'node' ORDER BY tree, node").df()
 
 
+def surrogate_rules(con, model="m"):
+    return con.execute(f"FROM {model} WHERE kind = 'surrogate' ORDER BY output").df().to_dict("records")
+
+
 def splits(con, model="m"):
     """The rule of each split's first branch."""
     return nodes(con, model).query("node % 2 == 1")
@@ -94,7 +98,7 @@ def follows(node, value):
     return node["comparison"] != "missing" and (value in json.loads(node["levels"])) == (node["comparison"] == "in")
 
 
-def leaves_reached(table, frame):
+def leaves_reached(table, frame, surrogates=()):
     """For each row of `frame`, its leaf in each tree, found by walking the node table."""
     records = table.to_dict("records")
     children = {}
@@ -104,7 +108,15 @@ def leaves_reached(table, frame):
 
     def walk(node, row):
         while not node["is_leaf"]:
-            (node,) = [child for child in children[node["tree"], node["node"]] if follows(child, row[child["input"]])]
+            own = children[node["tree"], node["node"]]
+            stand_ins = [
+                rule["node"]
+                for rule in surrogates
+                if (rule["tree"], rule["parent"]) == (node["tree"], node["node"])
+                and pd.isna(row[own[0]["input"]])
+                and follows(rule, row[rule["input"]])
+            ]
+            (node,) = [c for c in own if (c["node"] == stand_ins[0] if stand_ins else follows(c, row[c["input"]]))]
         return node
 
     roots = [node for node in records if node["node"] == 0]

@@ -3,10 +3,13 @@
 import ast
 import re
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+from indb_trees.front.cli import main
 from indb_trees.functions.reference import reference
 from indb_trees.model.table import COLUMNS
 
@@ -39,6 +42,15 @@ def test_a_sql_example_is_accurate(con, script):
     assert con.execute(script.read_text()).df()["accuracy"].min() > 0.95
 
 
+@pytest.mark.parametrize("script", sorted((ROOT / "examples" / "teradata").glob("*.sql")), ids=lambda s: s.name)
+def test_a_teradata_workflow_is_accurate(script, tmp_path, capsys):
+    database = str(tmp_path / "penguins.duckdb")
+    subprocess.run([sys.executable, script.with_name("load.py"), database], check=True)
+    assert main([database, "--dialect", "teradata", "-f", str(script), "--csv"]) == 0
+    name, accuracy = capsys.readouterr().out.split()
+    assert name == "accuracy" and float(accuracy) > 0.9
+
+
 def test_the_python_example_prices_a_house(capsys):
     runpy.run_path(str(ROOT / "examples" / "dataframe.py"))
     assert float(capsys.readouterr().out.split()[-3]) == pytest.approx(300, abs=15)
@@ -54,7 +66,7 @@ def test_every_column_of_the_model_table_is_described():
 
 
 def test_each_layer_imports_only_those_below_it():
-    for path in (ROOT / "indb_trees").glob("*/*.py"):
+    for path in (ROOT / "indb_trees").glob("*/**/*.py"):
         modules = (node.module for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.ImportFrom))
         used = {module.split(".")[1] for module in modules if module.startswith("indb_trees.")}
-        assert used <= set(LAYERS[: LAYERS.index(path.parent.name) + 1]), path
+        assert used <= set(LAYERS[: LAYERS.index(path.relative_to(ROOT).parts[1]) + 1]), path

@@ -11,7 +11,8 @@ from support import load, mixed_table, nodes, predict, train
 
 import indb_trees
 from indb_trees import Error
-from indb_trees.syntax.parser import parse_script
+from indb_trees.engines.duckdb_engine import DuckDBEngine
+from indb_trees.syntax.script import parse_script
 
 TRAIN = "DecisionTree (ON t OUT TABLE OutputTable (new) USING ResponseColumn('y') IDColumn('id'))"
 MODEL = "DecisionTree (ON t USING ResponseColumn('y') IDColumn('id') ReturnModel('true'))"
@@ -133,12 +134,12 @@ def text(fragment):
 @given(st.lists(st.sampled_from(PIECES), max_size=14))
 def test_the_parser_keeps_the_text_or_raises_our_error(pieces):
     try:
-        statements = parse_script(" ".join(pieces))
+        statements = parse_script(" ".join(pieces), DuckDBEngine(duckdb.connect()), is_teradata=False)[0]
     except Error as error:
         assert "^" in str(error)
         return
     for statement in statements:
-        if not statement.has_call:
+        if not statement.is_rewritten:
             assert text(statement.body) == statement.span.text
 
 

@@ -45,6 +45,12 @@ def _wrapper_of(original: type) -> type[Error]:
     return type(original.__name__, (Error, original), {"__module__": Error.__module__})
 
 
+@cache
+def _spare_connection() -> duckdb.DuckDBPyConnection:
+    """A syntax error on the user's connection would abort its transaction."""
+    return duckdb.connect(config={"threads": 1, "enable_external_access": False})
+
+
 @contextmanager
 def wrapped_errors() -> Iterator[None]:
     """Raise DuckDB's errors as errors that are both ours and its own."""
@@ -192,6 +198,28 @@ class DuckDBEngine(Engine):
             f"[{', '.join(f'lower({self.dialect.text(part)})' for part in location)}]"
         )
         return None if not found else "view" if found[0][0] == "VIEW" else "table"
+
+    def parses(self, sql: str) -> bool:
+        try:
+            _spare_connection().cursor().extract_statements(sql)
+        except duckdb.Error as error:
+            return not isinstance(error, duckdb.ParserException)
+        return True
+
+    def knows(self, name: str, is_type: bool) -> bool:
+        names = "SELECT type_name FROM duckdb_types()" if is_type else "SELECT function_name FROM duckdb_functions()"
+        try:
+            return bool(
+                self.rows(f"SELECT 1 FROM ({names}) AS names (name) WHERE name ILIKE {self.dialect.text(name)}")
+            )
+        except duckdb.TransactionException:
+            return False
+
+    def commented(self, comment: str) -> list[tuple[str, ...]]:
+        return self.rows(
+            "SELECT database_name, schema_name, table_name FROM duckdb_tables() "
+            f"WHERE contains(comment, {self.dialect.text(comment)})"
+        )
 
     def tables_read(self, relation: str) -> set[tuple[str, ...]]:
         # The first plan is the one before the optimiser, which removes tables that cannot add a row.

@@ -141,6 +141,17 @@ class Engine(ABC):
         """'table' or 'view' for what a full name holds, or None."""
 
     @abstractmethod
+    def parses(self, sql: str) -> bool: ...
+
+    @abstractmethod
+    def knows(self, name: str, is_type: bool) -> bool:
+        """Whether a type, or else a function, has this name."""
+
+    @abstractmethod
+    def commented(self, comment: str) -> list[tuple[str, ...]]:
+        """The full names of the tables whose comment holds this text."""
+
+    @abstractmethod
     def tables_read(self, relation: str) -> set[tuple[str, ...]]:
         """The full names, in lower case, of the tables that a FROM item reads."""
 

@@ -9,6 +9,7 @@ import math
 import os
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from decimal import Decimal
 from importlib.metadata import version
 from itertools import islice
@@ -16,8 +17,9 @@ from pathlib import Path
 
 from indb_trees.engines.engine import Row
 from indb_trees.errors import Error
-from indb_trees.front.connection import connect
+from indb_trees.front.connection import DIALECTS, connect
 from indb_trees.front.cursor import Cursor
+from indb_trees.front.locating import in_users_terms
 
 _SHOWN_ROWS = 200
 
@@ -37,6 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         "--csv", dest="write", action="store_const", const=_write_csv, help="print the last result as CSV"
     )
     form.add_argument("--json", dest="write", action="store_const", const=_write_json, help="print it as a JSON array")
+    parser.add_argument("--dialect", choices=DIALECTS, default=DIALECTS[0], help="whose meaning every statement has")
     parser.add_argument("--version", action="version", version=version("indb-trees"))
     options = parser.parse_args(argv)
     has_script = options.command is not None or options.file is not None
@@ -49,12 +52,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         if not has_script and sys.stdin.isatty():
             parser.error("give SQL with -c, -f or a pipe, or try: indb-trees demo")
         sql = _read(options.file) if options.file else options.command if has_script else sys.stdin.read()
-        with connect(options.database) as connection:
-            result = connection.execute(sql)
-            if result.description:
-                (options.write or _write_table)([column[0] for column in result.description], _rows(result))
+        with connect(options.database, dialect=options.dialect) as connection:
+            # As BTEQ does, show every query's result. A program that reads CSV or JSON wants only one.
+            shows_all, cursor = options.dialect == "teradata" and not options.write, connection.cursor()
+            with closing(cursor.steps(sql)) as steps:
+                for statement, is_last in steps:
+                    if (is_last or (shows_all and statement.is_query)) and cursor.description:
+                        with in_users_terms(statement.span):
+                            (options.write or _write_table)([column[0] for column in cursor.description], _rows(cursor))
     except Error as error:
-        print(f"Error: {error}", file=sys.stderr)
+        place = f"{options.file}:{error.span.line}:{error.span.column}: " if options.file and error.span else ""
+        print(f"{place}Error: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

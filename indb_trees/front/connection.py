@@ -9,23 +9,26 @@ from typing import TYPE_CHECKING, Any, Self
 import duckdb
 
 from indb_trees.engines.duckdb_engine import DuckDBEngine, wrapped_errors
-from indb_trees.errors import Error
-from indb_trees.front.cursor import Cursor, Parameters
+from indb_trees.errors import Error, suggestion
+from indb_trees.front.cursor import Cursor, Parameters, Session
 from indb_trees.syntax.parser import parse_table_name
 
 if TYPE_CHECKING:
     from indb_trees.model.model import Model
 
+DIALECTS = ("duckdb", "teradata")
+
 
 class Connection:
     """A DuckDB connection that also knows the tree functions. Other attributes are the DuckDB connection's."""
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection, is_owned: bool) -> None:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, is_owned: bool, dialect: str) -> None:
         self._engine, self._is_owned = DuckDBEngine(connection), is_owned
-        self._cursor = Cursor(self._engine)
+        self._session = Session(self._engine, dialect == "teradata")
+        self._cursor = Cursor(self._session)
 
     def cursor(self) -> Cursor:
-        return Cursor(self._engine)
+        return Cursor(self._session)
 
     def execute(self, sql: str, parameters: Parameters = None) -> Cursor:
         """Run a script. Its last statement's rows can be fetched until the next `execute` on this connection."""
@@ -70,13 +73,23 @@ class Connection:
         return getattr(self._engine.connection, name)
 
 
-def connect(database: str | os.PathLike[str] | duckdb.DuckDBPyConnection = ":memory:", **options: Any) -> Connection:
-    """Open a DuckDB database, or wrap an open connection. `options` go to `duckdb.connect`."""
+def connect(
+    database: str | os.PathLike[str] | duckdb.DuckDBPyConnection = ":memory:",
+    *,
+    dialect: str = "duckdb",
+    **options: Any,
+) -> Connection:
+    """Open a DuckDB database, or wrap an open connection. `options` go to `duckdb.connect`.
+
+    With the dialect 'teradata', every statement has Teradata's meaning, and not only those in its own spelling.
+    """
+    if dialect not in DIALECTS:
+        raise Error(f"There is no dialect {dialect}. {suggestion(str(dialect), DIALECTS)}")
     if isinstance(database, duckdb.DuckDBPyConnection):
         if options:
             raise Error(f"An open connection takes no option, such as {min(options)}.")
-        return Connection(database, is_owned=False)
+        return Connection(database, is_owned=False, dialect=dialect)
     if not isinstance(database, str | os.PathLike) or "://" in os.fspath(database):
         raise Error("connect takes the path of a DuckDB database, or an open DuckDB connection.")
     with wrapped_errors():
-        return Connection(duckdb.connect(os.fspath(database), **options), is_owned=True)
+        return Connection(duckdb.connect(os.fspath(database), **options), is_owned=True, dialect=dialect)

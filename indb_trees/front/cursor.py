@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -12,13 +13,25 @@ from typing import TYPE_CHECKING, Any, Self
 from indb_trees.engines.duckdb_engine import DuckDBEngine, wrapped_errors
 from indb_trees.engines.engine import Row
 from indb_trees.errors import Error
+from indb_trees.front.locating import in_users_terms
+from indb_trees.front.rules import empty_if_committed
 from indb_trees.syntax.nodes import Statement
-from indb_trees.syntax.parser import may_hold_call, parse_script
+from indb_trees.syntax.script import may_need_parsing, parse_script
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Parameters = Sequence[object] | Mapping[str, object] | None
+
+
+@dataclass
+class Session:
+    """What a connection's cursors share."""
+
+    engine: DuckDBEngine
+    # Every statement has Teradata's meaning.
+    is_teradata: bool
+    has_emptying_tables: bool = False
 
 
 @dataclass
@@ -41,31 +54,48 @@ class Cursor:
     arraysize = 1
     rowcount = -1
 
-    def __init__(self, engine: DuckDBEngine) -> None:
-        self._engine = engine
+    def __init__(self, session: Session) -> None:
+        self._session, self._engine = session, session.engine
         self._held: _Held | None = _Held(None, list)
 
     def execute(self, sql: str, parameters: Parameters = None) -> Self:
         """Run a script. The result is its last statement's."""
-        engine = self._engine
+        for _ in self.steps(sql, parameters, one_by_one=False):
+            pass
+        return self
+
+    def steps(
+        self, sql: str, parameters: Parameters = None, one_by_one: bool = True
+    ) -> Generator[tuple[Statement, bool]]:
+        """Run a script, pausing after each statement to give it, and whether it is the last."""
+        session, engine = self._session, self._engine
         self._held = None
         engine.hand_over(self._keep_rest)
-        statements = parse_script(sql) if may_hold_call(sql) else []
         engine.variables = _callers_variables()
         try:
-            if any(statement.has_call for statement in statements):
-                for statement, values in zip(statements, _share(statements, parameters), strict=True):
+            one_by_one |= session.is_teradata or session.has_emptying_tables
+            statements, notices = (
+                parse_script(sql, engine, session.is_teradata)
+                if one_by_one or may_need_parsing(sql, engine)
+                else ([], [])
+            )
+            for notice in notices:
+                logging.getLogger("indb_trees").warning("%s", notice)
+            if not (one_by_one or notices or any(statement.is_rewritten for statement in statements)):
+                engine.send(sql, () if parameters is None else parameters)
+                return
+            self._held = _Held(None, list)
+            for statement, values in zip(statements, _share(statements, parameters), strict=True):
+                with in_users_terms(statement.span):
                     self._run(statement, values)
+                    yield statement, statement is statements[-1]
                     if statement is not statements[-1] and not self._held:
                         engine.finish()
-            else:
-                engine.send(sql, () if parameters is None else parameters)
         except BaseException:
             self._held = _Held(None, list)
             raise
         finally:
             engine.variables, engine.parameters = {}, {}
-        return self
 
     def executemany(self, sql: str, parameter_sets: Iterable[Parameters]) -> Self:
         for parameters in parameter_sets:
@@ -73,8 +103,6 @@ class Cursor:
         return self
 
     def _run(self, statement: Statement, values: dict[int | str, object]) -> None:
-        from indb_trees.front.statement import Rewriter  # imports pandas, which plain SQL can do without
-
         def hold(sql: str) -> None:
             result = self._engine.materialized(sql)
             self._held = (
@@ -82,7 +110,12 @@ class Cursor:
             )
 
         self._held = None
-        if statement.has_call or values:
+        if self._session.has_emptying_tables:
+            empty_if_committed(self._engine)
+        self._session.has_emptying_tables |= bool(statement.rules and statement.rules.empties_on_commit)
+        if statement.is_rewritten or values:
+            from indb_trees.front.statement import Rewriter  # imports pandas, which plain SQL can do without
+
             Rewriter(self._engine, statement, values).run(self._engine.send, hold)
         else:
             self._engine.send(statement.span.text, ())
@@ -153,7 +186,7 @@ def _share(statements: list[Statement], parameters: Parameters) -> list[dict[int
     for statement in statements:
         values: dict[int | str, object] = {}
         # PREPARE keeps its placeholders for EXECUTE.
-        for parameter in statement.parameters if statement.has_call or not statement.is_stored else ():
+        for parameter in statement.parameters if statement.is_rewritten or not statement.is_stored else ():
             key = parameter.key
             try:
                 values[key] = positional[taken + key] if isinstance(key, int) and key >= 0 else named[str(key).lower()]

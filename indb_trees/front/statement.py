@@ -1,20 +1,21 @@
-"""Running a statement that holds calls: train, then replace each call with plain SQL."""
+"""Running a statement that holds calls: run its jobs, then replace each call with plain SQL."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from typing import cast
 
 from indb_trees.engines.engine import Engine
-from indb_trees.errors import Error, Span, pointing_at
+from indb_trees.errors import Error, pointing_at
+from indb_trees.front.locating import in_users_terms
 from indb_trees.front.progress import watched
-from indb_trees.functions.binding import BoundCall, bind
+from indb_trees.front.rules import enforce
+from indb_trees.functions.binding import bind, function_named
+from indb_trees.functions.reference import help_rows
 from indb_trees.functions.relation import Relation
-from indb_trees.functions.scoring import Scoring
-from indb_trees.functions.spec import Scorer, Trainer
-from indb_trees.functions.training import Training
-from indb_trees.syntax.nodes import Call, CommonTable, Fragment, Input, Parameter, Part, Statement
+from indb_trees.functions.running import Job, Query
+from indb_trees.functions.spec import Trainer
+from indb_trees.syntax.nodes import Call, CommonTable, Fragment, Help, Input, Parameter, Part, Statement
 
 
 class Rewriter:
@@ -23,56 +24,66 @@ class Rewriter:
         self.names = {key: engine.fresh_name("parameter") for key in values}
         engine.parameters = {self.names[key]: value for key, value in values.items()}
         self.calls = {call: bind(call, lambda parameter: values[parameter.key]) for call in statement.body.calls()}
-        self.trainers = [call for call, bound in self.calls.items() if isinstance(bound.function, Trainer)]
-        self._trainings: dict[Call, Training] = {}
-        self._scorings: dict[Call, Scoring] = {}
+        self.jobs = [call for call, bound in self.calls.items() if bound.function.is_job]
+        self._runners: dict[Call, Job | Query] = {}
         self._snapshots: dict[CommonTable, str] = {}
 
     def run(self, stream: Callable[[str], None], hold: Callable[[str], None]) -> None:
-        """Give the plain SQL to `stream`, or to `hold` if its result must outlive the scratch tables."""
-        if self.trainers and self.statement.is_stored:
-            raise Error("A view cannot hold a trainer, which would train on every read.", self.trainers[0].span)
-        feeders = [call for outer in self.calls for source in outer.inputs for call in self._calls_behind(source)]
-        feeder = next((call for call in self.trainers if call in feeders), None)
-        if feeder and self.statement.is_dry:
-            raise Error("This statement must not train, but its columns depend on this trainer's result.", feeder.span)
-        if not self.trainers or self.statement.is_dry:
-            with _in_users_terms(self.statement.span):
-                stream(self._sql(self.statement.body))
+        """Give the plain SQL to `stream`, or to `hold` if its result must outlive what follows it."""
+        statement = self.statement
+        if self.jobs and statement.is_stored:
+            function = self.calls[self.jobs[0]].function
+            held = (
+                "a trainer, which would train"
+                if isinstance(function, Trainer)
+                else f"{function.name}, which would not run"
+            )
+            raise Error(f"A view cannot hold {held} on every read.", self.jobs[0].span)
+        feeders = [call for source in self._inputs(*self.calls) for call in self._calls_behind(source)]
+        feeder = next((call for call in self.jobs if call in feeders), None)
+        if feeder and statement.is_dry:
+            raise Error("This statement must not train, but its columns depend on this call's result.", feeder.span)
+        jobs = [] if statement.is_dry else self.jobs
+        if not jobs and not statement.rules:
+            with in_users_terms(statement.span):
+                stream(self._sql(statement.body))
             return
-        with self.engine.scratch_space(), _in_users_terms(self.statement.span):
-            if not feeder:
+        with self.engine.scratch_space(), in_users_terms(statement.span):
+            if jobs and not feeder:
                 self._rehearse()
-            for call in self.trainers:
+            for call in jobs:
                 self._snapshot_shared_tables(call)
-                with watched(call.name) as progress:
-                    self._training(call).train(progress)
-            sql = self._sql(self.statement.body)
+                with watched(call.name) as progress, pointing_at(call.span):
+                    self._job(call).run(progress)
+            sql = self._sql(statement.body)
             with self.engine.transaction():
-                for call in self.trainers:
-                    self._training(call).write()
+                for call in jobs:
+                    self._job(call).write()
                 hold(sql)
+                if statement.rules:
+                    enforce(self.engine, statement.rules)
+
+    def _inputs(self, *calls: Call) -> list[Input]:
+        return [source for call in calls for source in self.calls[call].inputs.values()]
 
     def _rehearse(self) -> None:
-        """Find the statement's own mistakes before a long training, unless it reads a table that training makes."""
-        trainings = [self._training(call) for call in self.trainers]
-        made = {place.location[-1].lower() for training in trainings for place in training.destinations.values()}
-        read = self.statement.body.names.union(*(s.relation.names for call in self.calls for s in call.inputs))
-        if not made & read:
+        """Find the statement's own mistakes before a long job, unless it reads a table that a job makes."""
+        made = {place.location[-1].lower() for call in self.jobs for place in self._job(call).destinations.values()}
+        if not made & self.statement.body.names.union(*(source.relation.names for source in self._inputs(*self.calls))):
             self.engine.rehearse(self._sql(self.statement.body))
 
     def _snapshot_shared_tables(self, call: Call) -> None:
         """A common table that other parts also read must give them the same rows, even if it draws at random."""
-        self._training(call)  # checks the call against the tables behind the snapshots
-        for source in call.inputs:
+        self._runner(call)  # checks the call against the tables behind the snapshots
+        for source in self._inputs(call):
             needed = list(_needed(source))
             for depth, table in reversed(list(enumerate(needed))):
                 if self.statement.mentions[table.name] > 2 and table not in self._snapshots:
                     rows = self._standing_alone(self.engine.dialect.name(table.name), needed[depth:])
                     self._snapshots[table] = self.engine.scratch("common", f"SELECT * FROM {rows}")
-                    self._scorings.clear()
+                    self._runners = {own: runner for own, runner in self._runners.items() if own in self.jobs}
         if self._snapshots:
-            del self._trainings[call]
+            del self._runners[call]
 
     def _standing_alone(self, sql: str, tables: Iterable[CommonTable]) -> str:
         for table in tables:
@@ -91,24 +102,26 @@ class Rewriter:
             if part in self._snapshots:
                 return f"{self.engine.dialect.name(part.name)} AS (SELECT * FROM {self._snapshots[part]})"
             return self._sql(part.definition, inline)
-        if part in self.trainers:
-            return f"({self._training(part).result})"
-        if part not in self._scorings:
-            self._scorings[part] = Scoring(self.engine, cast(BoundCall[Scorer], self.calls[part]), self._tables(part))
-        return f"({self._scorings[part].query(inline, self.statement.is_stored)})"
+        if isinstance(part, Help):
+            names, rows = help_rows(function_named(part.name.text, part.name.span) if part.name else None)
+            values = ", ".join(f"({self.engine.dialect.texts(row)})" for row in rows)
+            return f"SELECT * FROM (VALUES {values}) AS help ({', '.join(map(self.engine.dialect.name, names))})"
+        runner = self._runner(part)
+        return f"({runner.result if isinstance(runner, Job) else runner.query(inline, self.statement.is_stored)}\n)"
 
-    def _training(self, call: Call) -> Training:
-        if call not in self._trainings:
-            self._trainings[call] = Training(
-                self.engine, cast(BoundCall[Trainer], self.calls[call]), self._tables(call)
-            )
-        return self._trainings[call]
+    def _runner(self, call: Call) -> Job | Query:
+        if call not in self._runners:
+            self._runners[call] = self.calls[call].function.runner(self.engine, self.calls[call], self._tables(call))
+        return self._runners[call]
+
+    def _job(self, call: Call) -> Job:
+        return cast(Job, self._runner(call))
 
     def _tables(self, call: Call) -> dict[str, Relation]:
         tables = {}
         for role, source in self.calls[call].inputs.items():
             sql = self._standing_alone(self._sql(source.relation, inline=False), _needed(source))
-            with _in_users_terms(source.span):
+            with in_users_terms(source.span):
                 tables[role] = Relation(
                     sql, self._sql(source.relation), self.engine.columns(f"(SELECT * FROM {sql})"), source.span
                 )
@@ -129,14 +142,3 @@ def _needed(source: Input) -> Iterator[CommonTable]:
         if table.name in names:
             names |= table.definition.names
             yield table
-
-
-@contextmanager
-def _in_users_terms(span: Span) -> Iterator[None]:
-    """The engine's errors quote generated SQL; point at the user's instead."""
-    try:
-        with pointing_at(span):
-            yield
-    except Error as error:
-        error.message = error.message.partition("\n\nLINE ")[0]
-        raise

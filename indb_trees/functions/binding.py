@@ -2,68 +2,76 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from dataclasses import replace
+from typing import Any
 
 from indb_trees.engines.engine import TableName
 from indb_trees.errors import Error, Span, pointing_at, suggestion
-from indb_trees.functions.catalogue import FUNCTIONS
-from indb_trees.functions.spec import Argument, Function, N, find
-from indb_trees.syntax import nodes
-from indb_trees.syntax.nodes import Call, Parameter, Value
+from indb_trees.functions.call import BoundCall, parsed
+from indb_trees.functions.catalogue import FUNCTIONS, wrapping
+from indb_trees.functions.spec import Argument, Function, N, Trainer, find
+from indb_trees.syntax.nodes import Call, Fragment, Input, Parameter, Value
 from indb_trees.syntax.parser import parse_table_name
 
-F = TypeVar("F", bound=Function, covariant=True)
+# What Aster's drivers read, while their arguments name the real tables.
+_DUMMY = re.compile(r"\(\s*sel(ect)?\s+1\s*\)", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Given:
-    value: Any
-    items: list[Value]
-    span: Span
-
-
-@dataclass
-class BoundCall(Generic[F]):
-    """A call under the catalogue's own names."""
-
-    function: F
-    span: Span
-    inputs: dict[str, nodes.Input] = field(default_factory=dict)
-    outputs: dict[str, tuple[TableName, Span]] = field(default_factory=dict)
-    given: dict[str, Given] = field(default_factory=dict)
-
-    def __contains__(self, name: str) -> bool:
-        return name in self.given
-
-    def __getitem__(self, name: str) -> Any:
-        """An argument's value or its default; None if the function has no such argument."""
-        if name in self.given:
-            return self.given[name].value
-        return next((argument.default for argument in self.function.arguments if argument.name == name), None)
-
-    def error(self, name: str, message: str) -> Error:
-        return Error(message, self.given[name].span if name in self.given else self.span)
-
-    def require(self, *names: str, reason: str) -> None:
-        if absent := [name for name in names if name not in self]:
-            raise Error(f"{self.function.name} needs {absent[0]} {reason}.", self.span)
-
-    def refuse(self, *names: str, reason: str) -> None:
-        if present := [name for name in names if name in self]:
-            raise self.error(present[0], f"{present[0]} {reason}.")
+def function_named(name: str, span: Span) -> Function:
+    return _known(re.sub(r"(?i)_mle$", "", name), FUNCTIONS, "There is no table function", span)
 
 
 def bind(call: Call, parameter: Callable[[Parameter], object]) -> BoundCall[Function]:
-    function = _known(call.name, FUNCTIONS, "There is no table function", call.span)
-    bound = BoundCall(function, call.span)
-    for source in sorted(call.inputs, key=lambda source: source.alias is None):
+    written = [(item, [own for value in item.values for own in _items(value, parameter)]) for item in call.arguments]
+    function = function_named(call.name, call.span)
+    if function.wraps_trainer:
+        names = [items[0] for item, items in written if item.name.lower() == "function" and items]
+        if not names:
+            raise Error(f"{function.name} needs Function, with a trainer's name, after USING.", call.span)
+        trainers = [item for item in FUNCTIONS if isinstance(item, Trainer)]
+        function = wrapping(function, _known(names[0].text, trainers, "There is no trainer", names[0].span))
+    bound, sources = BoundCall(function, call.span), list(call.inputs)
+    _bind_outputs(bound, call)
+    for item, items in written:
+        argument = find(item.name, function.arguments)
+        table = None if argument or len(items) != 1 else find(item.name, (*function.outputs, *function.inputs))
+        if table is None:
+            _bind_argument(
+                bound,
+                _known(item.name, function.arguments, f"{function.name} has no argument", item.span),
+                items,
+                item.span,
+            )
+            continue
+        with pointing_at(items[0].span):
+            parts = parse_table_name(items[0].text)
+        if table in function.outputs:
+            _add(bound.outputs, table.name, (TableName(parts), items[0].span), item.span)
+        else:
+            relation = Fragment([".".join('"' + part.replace('"', '""') + '"' for part in parts)], {parts[-1].lower()})
+            span = items[0].span
+            span = replace(span, start=span.start + 1, end=span.end - 1) if span.text.startswith("'") else span
+            sources = [source for source in sources if source.alias or not _DUMMY.fullmatch(source.span.text)]
+            sources.append(Input(relation, table.name, call.inputs[0].scope, span, item.span))
+    _bind_inputs(bound, sources)
+    bound.require(*(argument.name for argument in function.arguments if argument.is_required), reason="after USING")
+    return bound
+
+
+def _bind_inputs(bound: BoundCall[Function], sources: list[Input]) -> None:
+    function = bound.function
+    for source in sorted(sources, key=lambda source: source.alias is None):
         free = [role for role in function.inputs if role.name not in bound.inputs]
         if source.alias is None and not free:
             raise Error(f"{function.name} takes at most {len(function.inputs)} ON clauses.", source.span)
         role = _known(source.alias or free[0].name, function.inputs, f"{function.name} has no input", source.alias_span)
         _add(bound.inputs, role.name, source, source.alias_span)
+
+
+def _bind_outputs(bound: BoundCall[Function], call: Call) -> None:
+    function = bound.function
     for output in call.outputs:
         if not function.outputs:
             raise Error(f"{function.name} writes no table. Use CREATE TABLE ... AS SELECT around it.", output.span)
@@ -72,17 +80,13 @@ def bind(call: Call, parameter: Callable[[Parameter], object]) -> BoundCall[Func
         clause = function.outputs[0].name if is_free else output.clause
         role = _known(clause, function.outputs, f"{function.name} has no output table", output.span)
         _add(bound.outputs, role.name, (TableName(output.table, output.volatile), output.table_span), output.span)
-    for written in call.arguments:
-        items = [item for value in written.values for item in _items(value, parameter)]
-        if (table := find(written.name, function.outputs)) and len(items) == 1:
-            with pointing_at(items[0].span):
-                name = TableName(parse_table_name(items[0].text))
-            _add(bound.outputs, table.name, (name, items[0].span), written.span)
-        else:
-            argument = _known(written.name, function.arguments, f"{function.name} has no argument", written.span)
-            _add(bound.given, argument.name, _parsed(argument, items, written.span), written.span)
-    bound.require(*(argument.name for argument in function.arguments if argument.is_required), reason="after USING")
-    return bound
+
+
+def _bind_argument(bound: BoundCall[Function], argument: Argument, items: list[Value], span: Span) -> None:
+    if items[1:] and (other := find(argument.spills_into or "", bound.function.arguments)):
+        _bind_argument(bound, other, items[1:], span)
+        items = items[:1]
+    _add(bound.given, argument.name, parsed(argument, items, span), span)
 
 
 def _known(name: str, among: Sequence[N], complaint: str, span: Span) -> N:
@@ -105,16 +109,3 @@ def _items(value: Value | Parameter, parameter: Callable[[Parameter], object]) -
     if (bound := parameter(value)) is None:
         raise Error("An argument cannot be NULL.", value.span)
     return [Value(str(item), value.span) for item in (bound if isinstance(bound, list | tuple) else [bound])]
-
-
-def _parsed(argument: Argument, items: list[Value], span: Span) -> Given:
-    wanted = f"{argument.name} takes {argument.values.describe()}"
-    if not items or (len(items) > 1 and not argument.values.is_list):
-        raise Error(f"{wanted}, but has {len(items)} values.", span)
-    values = []
-    for item in items:
-        try:
-            values.append(argument.values.parse(item.text))
-        except ValueError as advice:
-            raise Error(f"{wanted}, not '{item.text}'. {advice}".rstrip(), item.span) from None
-    return Given(values if argument.values.is_list else values[0], items, span)

@@ -1,4 +1,4 @@
-"""A trainer's OUT tables. They are checked before training and written after it."""
+"""A call's OUT tables. They are checked before it runs and written after it."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from indb_trees.engines.engine import Engine, TableName
 from indb_trees.errors import Error, pointing_at
-from indb_trees.functions.binding import BoundCall
+from indb_trees.functions.call import BoundCall
 from indb_trees.functions.relation import Relation
-from indb_trees.functions.spec import Trainer
+from indb_trees.functions.spec import Function, Trainer
+from indb_trees.model.table import COLUMNS
 
 
 @dataclass(frozen=True)
@@ -23,15 +24,10 @@ class Destination:
         engine.run(f"CREATE {kind} {engine.dialect.name(*self.location)} AS {query}")
 
 
-def destinations(engine: Engine, call: BoundCall[Trainer], inputs: Iterable[Relation]) -> Mapping[str, Destination]:
-    named = dict(call.outputs)
-    if "OutputTable" not in named and not call["ReturnModel"]:
-        if not call.function.default_output:
-            raise Error(f"{call.function.name} needs OUT TABLE OutputTable (name), or ReturnModel('true').", call.span)
-        named["OutputTable"] = (TableName((call.function.default_output,)), call.span)
+def destinations(engine: Engine, call: BoundCall[Function], inputs: Iterable[Relation]) -> Mapping[str, Destination]:
     result: dict[str, Destination] = {}
     taken = set()
-    for role, (table, span) in named.items():
+    for role, (table, span) in call.outputs.items():
         with pointing_at(span):
             location = engine.locate(table)
             key, kind = tuple(part.lower() for part in location), engine.kind_of(location)
@@ -40,8 +36,9 @@ def destinations(engine: Engine, call: BoundCall[Trainer], inputs: Iterable[Rela
             taken.add(key)
             if kind == "view":
                 raise Error(f"{table} already exists and is a view. Choose another name.")
-            if kind and not call["DropOutputTable"]:
-                raise Error(f"The table {table} already exists. Drop it, or add DropOutputTable('true').")
+            if kind and not _may_replace(engine, call, role, location):
+                advice = ", or add DropOutputTable('true')" * (call["DropOutputTable"] is not None)
+                raise Error(f"The table {table} already exists. Drop it{advice}.")
             if kind and any(key in engine.tables_read(relation.sql) for relation in inputs):
                 raise Error(f"The table {table} is an input of this call, so it cannot be replaced.")
             if (
@@ -52,3 +49,12 @@ def destinations(engine: Engine, call: BoundCall[Trainer], inputs: Iterable[Rela
                 raise Error(f"A temporary table {table} already exists, and would hide the new one. Drop it first.")
         result[role] = Destination(location, table.temporary, replaces=bool(kind))
     return result
+
+
+def _may_replace(engine: Engine, call: BoundCall[Function], role: str, location: tuple[str, ...]) -> bool:
+    if "DropOutputTable" in call or not (isinstance(call.function, Trainer) and call.function.replaces_models):
+        return bool(call["DropOutputTable"] or (role == "OutputMessageTable" and call["DropMonitorTable"]))
+    columns = {column.name for column in engine.columns(engine.dialect.name(*location))}
+    if role == "OutputMessageTable":
+        return call["DropMonitorTable"] or ("DropMonitorTable" not in call and columns == {"message"})
+    return role == "OutputTable" and columns == set(COLUMNS)

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from indb_trees.engines.dialect import Column, Family
 from indb_trees.engines.engine import Engine
 from indb_trees.errors import Error, pointing_at
-from indb_trees.functions.binding import BoundCall
+from indb_trees.functions.call import BoundCall
 from indb_trees.functions.relation import Relation
 from indb_trees.functions.spec import Trainer
 from indb_trees.learn.cuts import Cuts
 from indb_trees.learn.keyvalue import Facts, read_key_value
 from indb_trees.learn.source import Source, Target, read_dense
-from indb_trees.model.inputs import Kind, read
+from indb_trees.model.inputs import Input, Kind, read
 from indb_trees.model.rows import attribute_name
 from indb_trees.syntax.nodes import Value
 
@@ -24,13 +25,19 @@ MAX_DENSE_INPUTS = 10_000
 MAX_OWN_CUTS = 10_000
 _INPUT_LISTS = ("InputColumns", "NumericInputs", "CategoricalInputs")
 _KEY_VALUE_ARGUMENTS = ("AttributeNameColumns", "AttributeValueColumn")
+_Reader = Callable[[Target, tuple[Input, ...]], Source]
+# The values of each argument that mean regression. Its others mean classification, but for `chaid`, which suits both.
+_REGRESSION = ("regression", "mse", "poisson", "absolute", "quantile", "variance", "ftest")
 
 
 class Reading:
     """Making one checks every name against the inputs' columns; `read` then reads rows."""
 
-    def __init__(self, engine: Engine, call: BoundCall[Trainer], tables: Mapping[str, Relation]) -> None:
-        self.engine, self.call, self.tables = engine, call, tables
+    def __init__(
+        self, engine: Engine, call: BoundCall[Trainer], tables: Mapping[str, Relation], like: Reading | None = None
+    ) -> None:
+        """`like` is the reading of the training rows, if these are validation rows."""
+        self.engine, self.call, self.tables, self.like = engine, call, tables, like
         if "InputTable" not in tables and "AttributeTable" not in tables:
             raise Error(f"{call.function.name} needs ON ... AS InputTable, or an AttributeTable.", call.span)
         self.main = tables.get("InputTable") or tables["AttributeTable"]
@@ -39,14 +46,31 @@ class Reading:
                 "An InputTable holds its own response, so it takes no ResponseTable.", tables["ResponseTable"].span
             )
         self.answers = tables.get("ResponseTable", self.main)
-        self.ids = self.main.many(call.given.get("IDColumn"))
+        self.ids = [] if like and not like.is_key_value else self.main.many(call.given.get("IDColumn"))
+        self.inputs: dict[Column, Kind] = {}
         self.target = self._target()
-        is_key_value = any(name in call for name in _KEY_VALUE_ARGUMENTS) or set(tables) - {"InputTable", "SplitsTable"}
-        self._read = self._key_value() if is_key_value else self._dense()
+        others = set(tables) - {"InputTable", "SplitsTable", "ValidationTable"}
+        self.is_key_value: bool = bool(any(name in call for name in _KEY_VALUE_ARGUMENTS) or others)
+        self._read = self._key_value() if self.is_key_value else self._dense()
+        self._held = None
+        if validation := tables.get("ValidationTable"):
+            role = "InputTable" if "InputTable" in tables else "AttributeTable"
+            self._held = Reading(
+                engine, call, {**{k: v for k, v in tables.items() if k != "ValidationTable"}, role: validation}, self
+            )
 
     def read(self) -> Source:
         with pointing_at(self.main.span):
-            return self._read()
+            return self._read(self.target, ())
+
+    def validation(self, like: Source) -> Source | None:
+        """The rows of the ValidationTable, with the inputs and classes of `like`."""
+        if not self._held:
+            return None
+        with pointing_at(self._held.main.span):
+            return self._held._read(
+                replace(self._held.target, classify=bool(like.labels), labels=like.labels), like.inputs
+            )
 
     @property
     def absent(self) -> str | None:
@@ -67,12 +91,10 @@ class Reading:
         weight = self.answers.one(call.given["WeightColumn"]) if "WeightColumn" in call else None
         if "Weighted" in call and call["Weighted"] != bool(weight):
             raise call.error("Weighted", "Weighted must be true with a WeightColumn, and false without one.")
-        if weight and call["SplitMeasure"] == "chisquare":
-            raise call.error("SplitMeasure", "SplitMeasure('chisquare') tests counts, so it takes no WeightColumn.")
         votes = {
-            name: call[name] not in ("regression", "mse", "variance")
+            name: call[name] not in _REGRESSION
             for name in ("ModelType", "LossFunction", "SplitMeasure", "ResponseProbDistType")
-            if name in call
+            if name in call and call[name] != "chaid"
         }
         if len(set(votes.values())) > 1:
             first, second = (
@@ -96,7 +118,12 @@ class Reading:
                 keys.append(self.main.column(Value(name if colon else role, item.span)))
         return self.ids or keys
 
-    def _dense(self) -> Callable[[], Source]:
+    def _dense(self) -> _Reader:
+        if self.like:
+            self.inputs = {
+                self.main.column(Value(c.name, self.main.span)): kind for c, kind in self.like.inputs.items()
+            }
+            return lambda target, _: read_dense(self.engine, self.main.sql, target, list(self.inputs.items()), [])
         call, main, ids = self.call, self.main, self._row_key()
         reserved = {self.target.response, self.target.weight, *ids}
         inputs: dict[Column, Kind] = {}
@@ -118,7 +145,9 @@ class Reading:
             inputs = {column: self._kind(column, "InputColumns") for column in main.columns if column not in reserved}
         if not 0 < len(inputs) <= MAX_DENSE_INPUTS:
             raise Error(f"{main.shown} has {len(inputs)} input columns; it needs 1 to {MAX_DENSE_INPUTS:,}.", main.span)
-        return lambda: read_dense(self.engine, main.sql, self.target, list(inputs.items()), ids)
+        # In name order, so that ties do not depend on the order of columns or arguments.
+        self.inputs = dict(sorted(inputs.items(), key=lambda pair: pair[0].name.rstrip(" ")))
+        return lambda target, _: read_dense(self.engine, main.sql, target, list(self.inputs.items()), ids)
 
     def _kind(self, column: Column, listed_in: str) -> Kind:
         if column.family is Family.OTHER:
@@ -129,7 +158,7 @@ class Reading:
         by_type = listed_in == "InputColumns" and column.family in (Family.TEXT, Family.BOOLEAN)
         return Kind.of(column, by_type or listed_in == "CategoricalInputs")
 
-    def _key_value(self) -> Callable[[], Source]:
+    def _key_value(self) -> _Reader:
         call, main = self.call, self.main
         call.require("IDColumn", *_KEY_VALUE_ARGUMENTS, reason="for key-value input")
         call.refuse(*_INPUT_LISTS, reason="is for dense input. Name categories in a CategoricalAttributeTable")
@@ -137,10 +166,11 @@ class Reading:
         for column in self.ids:
             self.answers.column(Value(column.name, call.given["IDColumn"].span))
         responses = self.answers.sql if self.answers is not main else None
-        return lambda: read_key_value(
+        return lambda target, inputs: read_key_value(
             self.engine,
             Facts(main.sql, self.ids, attribute, value, self._categorical(), self.absent, responses),
-            self.target,
+            target,
+            inputs,
         )
 
     def _categorical(self) -> set[str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from indb_trees.engines.dialect import Column
 from indb_trees.errors import Error, Span, suggestion
-from indb_trees.functions.binding import Given
+from indb_trees.functions.call import Given
 from indb_trees.syntax.nodes import Value
 
 _END = r'\s*("(?:[^"]|"")*"|\[\s*\d+\s*\]|[^:"\[\]]*?)\s*'

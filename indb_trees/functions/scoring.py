@@ -2,37 +2,36 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Mapping
 
 from indb_trees.engines.dialect import Column, Family
 from indb_trees.engines.engine import Engine
-from indb_trees.errors import Error, pointing_at, suggestion
-from indb_trees.functions.binding import BoundCall
+from indb_trees.errors import Error, suggestion
+from indb_trees.functions.call import BoundCall
 from indb_trees.functions.relation import Relation
+from indb_trees.functions.running import Query
 from indb_trees.functions.spec import Scorer
 from indb_trees.learn.keyvalue import MAX_ATTRIBUTES, MAX_PIVOTED
-from indb_trees.model import table as model_table
-from indb_trees.model.inputs import level_spellings
+from indb_trees.model.inputs import class_number
 from indb_trees.model.model import Model
 from indb_trees.model.rows import Rows, attribute_name, dense_rows, sparse_rows
 from indb_trees.model.scoring import predictions
-from indb_trees.syntax.nodes import Value
 
 
-class Scoring:
+class Scoring(Query):
+    call: BoundCall[Scorer]
+
     def __init__(self, engine: Engine, call: BoundCall[Scorer], tables: Mapping[str, Relation]) -> None:
-        self.engine, self.dialect, self.call = engine, engine.dialect, call
-        if absent := [role.name for role in call.function.inputs if role.name not in tables]:
-            raise Error(f"{call.function.name} needs ON ... AS {absent[0]}.", call.span)
-        self.data, self.table = tables["InputTable"], tables["Model"]
-        with pointing_at(self.table.span):
-            self.stored = model_table.load(engine, self.table.sql, self.table.shown)
+        super().__init__(engine, call, tables)
+        self.data, self.stored, self.shown = self.table("InputTable"), self.stored_model(), tables["Model"].shown
         self.model: Model = self.stored.first_rounds(call["IterNum"]) if "IterNum" in call else self.stored
         trained_by = self.model.header.function
         if call.function.trainer not in (None, trained_by):
-            message = f"{self.table.shown} is a model from {trained_by}. Score it with {trained_by}Predict or Predict."
-            raise Error(message, self.table.span)
+            message = f"{self.shown} is a model from {trained_by}. Score it with {trained_by}Predict or Predict."
+            raise Error(message, tables["Model"].span)
+        own_type = "classification" if self.model.header.labels else "regression"
+        if call["ModelType"] not in (None, own_type):
+            raise call.error("ModelType", f"ModelType is {call['ModelType']}, but {self.shown} is a {own_type} model.")
         self.ids = self.data.many(call.given.get("IDColumn"))
         self.accumulated = [column for column in self.data.many(call.given.get("Accumulate")) if column not in self.ids]
         self.is_key_value = "AttributeNameColumns" in call or "AttributeValueColumn" in call
@@ -41,18 +40,11 @@ class Scoring:
         self.columns = self._columns()
 
     def query(self, inline: bool, is_stored: bool) -> str:
-        """`inline` if it goes where the call stood. A stored query checks that its model is still the same."""
-        data, table = (self.data.inline, self.table.inline) if inline else (self.data.sql, self.table.sql)
-        scored = predictions(self.dialect, self.model, table, self.rows(data), bool(self.call["Detailed"]))
+        rows = self.rows(self.source("InputTable", inline))
+        scored = predictions(self.dialect, self.model, self.source("Model", inline), rows, bool(self.call["Detailed"]))
         items = ", ".join(f"{sql} AS {self.dialect.name(name)}" for name, sql in self.columns)
         query = f"SELECT {items} FROM ({scored})"
-        if not is_stored:
-            return query
-        stale = self.dialect.text(
-            f"The model {self.table.shown} has changed since this view was made. Recreate the view."
-        )
-        current = model_table.is_current(self.dialect, table, self.stored)
-        return f"{query} WHERE CASE WHEN {current} THEN TRUE ELSE {self.dialect.fail(stale)} END"
+        return self.while_current(query, self.stored, inline) if is_stored else query
 
     def _check_input_lists(self) -> None:
         for name, categorical in (("NumericInputs", False), ("CategoricalInputs", True)):
@@ -114,40 +106,27 @@ class Scoring:
         if not call["OutputProb"]:
             call.refuse("Responses", reason="needs OutputProb('true')")
         elif not labels:
-            raise call.error("OutputProb", f"OutputProb is for classes, but {self.table.shown} is a regression model.")
+            raise call.error("OutputProb", f"OutputProb is for classes, but {self.shown} is a regression model.")
+        elif self.model.header.statistics.get("has_probabilities") is False:
+            raise call.error("OutputProb", f"{self.shown} was trained without OutputProb, so it has no probabilities.")
         as_label = call.function.has_label_columns and self.is_key_value
-        prefix = "prob_for_label_" if as_label else "prob_"
+        prediction, lower, upper, prefix = call.function.spellings
+        prefix = "prob_for_label_" if as_label else prefix
         wanted = call.given["Responses"].items if "Responses" in call else []
-        probabilities = [(prefix + item.text.rstrip(" "), f"p{self._class_number(item)}") for item in wanted] or [
-            ("prob", "prob")
-        ]
+        probabilities = [
+            (prefix + item.text.rstrip(" "), f"p{class_number(labels, item.text, item.span)}") for item in wanted
+        ] or [("prob", "prob")]
         carried = [(column.name, f"c{index}") for index, column in enumerate(self.ids + self.accumulated)]
         parts = {
             "id": carried[: len(self.ids)],
             "accumulated": carried[len(self.ids) :],
             "prediction": [
-                ("pred_label", "label" if labels else "prediction::VARCHAR")
-                if as_label
-                else ("prediction", "prediction")
+                ("pred_label", "label" if labels else "prediction::VARCHAR") if as_label else (prediction, "prediction")
             ],
-            "confidence": [] if call["OutputProb"] else [("confidence_lower", "lower"), ("confidence_upper", "upper")],
+            "confidence": [] if call["OutputProb"] else [(lower, "lower"), (upper, "upper")],
             "tree": [("tree_num", "coalesce(tree::VARCHAR, 'final')")] if call["Detailed"] else [],
             "prob": probabilities if call["OutputProb"] else [],
         }
         columns = [column for part in call.function.layout for column in parts[part]]
-        name, count = Counter(name.lower() for name, _ in columns).most_common(1)[0]
-        if count > 1:
-            raise call.error(
-                "Accumulate",
-                f"The output would have two columns named {name}, ignoring case. Leave one out, or rename it.",
-            )
+        self.check_distinct(name for name, _ in columns)
         return columns
-
-    def _class_number(self, item: Value) -> int:
-        labels, text = self.model.header.labels, item.text.rstrip(" ")
-        if text not in labels and self.model.header.response_type != "VARCHAR":
-            for value in level_spellings([text.lower()]):
-                text = level_spellings(labels).get(value, text)
-        if text not in labels:
-            raise Error(f"The model has no class '{text}'. {suggestion(text, labels)}", item.span)
-        return labels.index(text)

@@ -2,131 +2,133 @@
 
 from __future__ import annotations
 
-import re
 import time
-from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 
-import pandas as pd
+import numpy as np
 
-from indb_trees.engines.engine import Engine
-from indb_trees.errors import Error, pointing_at
-from indb_trees.functions.binding import BoundCall
-from indb_trees.functions.outputs import destinations
+from indb_trees.engines.engine import TableName
+from indb_trees.errors import Error
+from indb_trees.functions.arguments import check_arguments, check_levels, check_source, class_weights, settings_of
+from indb_trees.functions.call import BoundCall
+from indb_trees.functions.messages import messages_of
 from indb_trees.functions.reading import Reading
-from indb_trees.functions.relation import Relation
+from indb_trees.functions.running import RESULT, Job
 from indb_trees.functions.spec import Trainer
+from indb_trees.learn import holdout
+from indb_trees.learn.assessment import assess, usual_metrics
 from indb_trees.learn.binned import Binned
 from indb_trees.learn.cuts import Cuts, Levels
-from indb_trees.learn.decision_tree import decision_tree
-from indb_trees.learn.prepare import prepare
-from indb_trees.learn.settings import Fit, Progress, Settings
+from indb_trees.learn.prepare import bin_like, prepare
+from indb_trees.learn.settings import Fit, Progress
 from indb_trees.learn.source import Source
 from indb_trees.model import table as model_table
 from indb_trees.model.model import Header, Model
 
-_MOST_NAMES_LISTED = 200
+_MESSAGES = {"message": "VARCHAR"}
+_HISTORY = {"round": "INTEGER", "training_loss": "DOUBLE", "validation_loss": "DOUBLE"}
+_PRUNING = {"step": "INTEGER", "alpha": "DOUBLE", "leaves": "INTEGER"}
+_PRUNING |= dict.fromkeys(["impurity", "training_error", "estimated_error", "validation_error"], "DOUBLE")
+_PRUNING |= {"is_chosen": "BOOLEAN"}
+# A single tree keeps the levels of each category with up to this many, for Teradata's layout.
+_MOST_LEVELS_KEPT = 1000
 
 
-class Training:
-    """Making one checks the call; `train` fills scratch tables; `write` then creates the OUT tables."""
+class Training(Job):
+    call: BoundCall[Trainer]
 
-    def __init__(self, engine: Engine, call: BoundCall[Trainer], tables: Mapping[str, Relation]) -> None:
-        self.engine, self.call = engine, call
-        self.reading = Reading(engine, call, tables)
-        self.settings = _settings(call)
-        self._check_arguments("SplitsTable" in tables)
-        self.destinations = destinations(engine, call, list(tables.values()))
-        self._contents: dict[str, str] = {}
-
-    @property
-    def result(self) -> str:
-        """A query for what the call returns. Before training it has the right columns and no rows."""
-        role, columns = (
-            ("OutputTable", model_table.COLUMNS)
-            if self.call["ReturnModel"]
-            else ("OutputMessageTable", {"message": "VARCHAR"})
-        )
-        return self._contents.get(role, f"SELECT {self.engine.dialect.typed(columns, 'NULL')} WHERE FALSE")
-
-    def train(self, progress: Progress) -> None:
-        engine, call, started = self.engine, self.call, time.perf_counter()
-        with pointing_at(call.span), engine.tuned():
-            # One transaction, so that every scan of the inputs sees the same rows.
-            with engine.transaction():
-                source = self.reading.read()
-                self._check_source(source)
-                with_ids = "FinalResponseTable" in self.destinations
-                data = prepare(engine, source, self.settings, self.reading.own_cuts(source), with_ids)
-            self._check_levels(data)
-            fit = call.function.fit(data, self.settings, progress)
-            model = Model(self._header(source, fit), fit.nodes)
-            self._contents["OutputTable"] = f"SELECT * FROM {model_table.store(engine, model)}"
-        messages = self._messages(source, data, fit, model, time.perf_counter() - started)
-        values = ", ".join(f"({engine.dialect.text(message)})" for message in messages)
-        self._contents["OutputMessageTable"] = f"SELECT * FROM (VALUES {values}) AS messages (message)"
-        if with_ids:
-            quote = engine.dialect.name
-            ids = "".join(f"k{index} AS {quote(column.name)}, " for index, column in enumerate(self.reading.ids))
-            response = quote(self.reading.target.response.name)
-            self._contents["FinalResponseTable"] = (
-                f"SELECT {ids}response AS {response}, node_id FROM ({fit.assignments})"
-            )
-        if "IntermediateSplitsTable" in self.destinations:
-            self._contents["IntermediateSplitsTable"] = self._cuts(data)
-
-    def write(self) -> None:
-        for role, destination in self.destinations.items():
-            destination.write(self.engine, self._contents[role])
-
-    def _check_arguments(self, has_own_cuts: bool) -> None:
+    def check(self) -> None:
         call = self.call
-        if has_own_cuts:
-            call.refuse("NumSplits", "NumBins", reason="cannot be used with a SplitsTable, which gives the cuts")
-            if "IntermediateSplitsTable" in call.outputs:
+        self.reading = Reading(self.engine, call, self.tables)
+        check_arguments(call, self.tables)
+        self.columns = model_table.COLUMNS if call["ReturnModel"] else _MESSAGES
+        if "OutputTable" not in call.outputs and not call["ReturnModel"] and not call.function.wraps_trainer:
+            if not call.function.default_output:
                 raise Error(
-                    "A SplitsTable excludes IntermediateSplitsTable.", call.outputs["IntermediateSplitsTable"][1]
+                    f"{call.function.name} needs OUT TABLE OutputTable (name), or ReturnModel('true').", call.span
                 )
-        elif "IntermediateSplitsTable" not in call.outputs:
-            call.refuse("SplitsValueColumn", reason="needs a SplitsTable or an IntermediateSplitsTable")
-        if "NumSplits" in call:
-            call.refuse("NumBins", reason="cannot be used with NumSplits")
-            if call["NumSplits"] < 2 and call["ApproxSplits"] is not False:
-                raise call.error("NumSplits", "NumSplits must be at least 2, unless ApproxSplits is false.")
-        if "FinalResponseTable" in call.outputs:
-            call.require("IDColumn", reason="for a FinalResponseTable")
+            call.outputs["OutputTable"] = (TableName((call.function.default_output,)), call.span)
 
-    def _check_source(self, source: Source) -> None:
-        call = self.call
-        if (call["Mtry"] or 0) > len(source.inputs):
-            raise call.error("Mtry", f"Mtry is {call['Mtry']}, but there are only {len(source.inputs)} inputs.")
-        if "BaseScore" in call and source.labels and not 0 < call["BaseScore"] < 1:
-            raise call.error(
-                "BaseScore", f"To classify, BaseScore must lie between 0 and 1, not at {call['BaseScore']}."
+    def run(self, progress: Progress) -> None:
+        with self.engine.tuned():
+            # One transaction, so that every scan of the inputs sees the same rows.
+            with self.engine.transaction():
+                started, source = time.perf_counter(), self.read()
+                source, held, data = self.prepared(self.call, source, self.reading.validation(source))
+            messages = self.train(self.call, source, held, data, progress)
+        rows = [(message,) for message in [*messages, f"Seconds: {time.perf_counter() - started:.2f}"]]
+        self.publish(RESULT, _MESSAGES, rows)
+        self.contents["OutputMessageTable"] = self.contents[RESULT]
+        if self.call["ReturnModel"]:
+            self.contents[RESULT] = self.contents["OutputTable"]
+
+    def read(self) -> Source:
+        source = self.reading.read()
+        check_source(self.engine, self.call, source)
+        settings_of(self.call, source)
+        return source
+
+    def prepared(
+        self, call: BoundCall[Trainer], source: Source, held: Source | None
+    ) -> tuple[Source, Source | None, Binned]:
+        """The training rows, the validation rows, and their bins. Validation rows are set apart before all else."""
+        engine, settings = self.engine, settings_of(call, source)
+        fraction = call["ValidationFraction"] or (holdout.DEFAULT_FRACTION if settings.needs_validation else None)
+        if held is None and fraction:
+            is_held = holdout.validation_rows(
+                engine, source.rows, len(source.labels), fraction, settings.seed, "validation"
             )
-        if call["LossFunction"] == "binomial" and len(source.labels) > 2:
-            raise call.error(
-                "LossFunction",
-                f"'binomial' needs two classes, but the response has {len(source.labels)}. Use 'softmax'.",
-            )
+            source, held = source.where(engine, f"NOT {is_held}"), source.where(engine, is_held)
+        held = held and held.stored(engine)
+        data = self.binned(call, source, held if settings.uses_validation else None)
+        return source, held, data
 
-    def _check_levels(self, data: Binned) -> None:
-        limit = self.call["MaxNumCategoricalValues"]
-        for item, scale in zip(data.source.inputs, data.scales, strict=True):
-            if limit and isinstance(scale, Levels) and len(scale.names) > limit:
-                count = f"{'over ' * scale.has_rest}{len(scale.names)}"
-                message = f"The input {item.name} has {count} levels, but MaxNumCategoricalValues is {limit}."
-                raise self.call.error("MaxNumCategoricalValues", message)
+    def binned(self, call: BoundCall[Trainer], source: Source, held: Source | None = None) -> Binned:
+        engine, with_ids = self.engine, "FinalResponseTable" in call.outputs
+        if factors := class_weights(engine, call, source):
+            source, held = source.with_class_weights(engine, factors), held and held.with_class_weights(engine, factors)
+        may_sample = call.function.family != "DecisionTree"
+        data = prepare(engine, source, settings_of(call), self.reading.own_cuts(source), with_ids, may_sample)
+        check_levels(call, data)
+        data.validation = bin_like(data, held) if held else None
+        return data
 
-    def _header(self, source: Source, fit: Fit) -> Header:
+    def train(
+        self, call: BoundCall[Trainer], source: Source, held: Source | None, data: Binned, progress: Progress
+    ) -> list[str]:
+        """Fills the OUT tables, and returns the messages."""
+        fit = call.function.fit(data, settings_of(call, source), progress)
+        statistics, notes = dict(fit.statistics), list(fit.notes)
+        if held:
+            figures = assess(self.engine, self.model_of(call, source, fit), held, usual_metrics(held))
+            statistics["validation"] = {"rows": held.count, **figures}
+            notes += [
+                f"Validation {name}: {value:.6g}" if name != "rows" else f"Validation rows: {value}"
+                for name, value in statistics["validation"].items()
+            ]
+        if call.function.family == "DecisionTree":
+            scales = zip(source.inputs, data.scales, strict=True)
+            used = set(fit.nodes["input"])
+            statistics["levels"] = {
+                item.name: list(scale.names)
+                for item, scale in scales
+                if item.name in used and isinstance(scale, Levels) and len(scale.names) <= _MOST_LEVELS_KEPT
+            }
+        fit = replace(fit, statistics=statistics, notes=notes)
+        model = self.model_of(call, source, fit)
+        self.contents["OutputTable"] = f"SELECT * FROM {model_table.store(self.engine, model)}"
+        self._publish_others(data, fit)
+        return messages_of(call, source, data, fit, model)
+
+    def model_of(self, call: BoundCall[Trainer], source: Source, fit: Fit) -> Model:
         response = self.reading.target.response
         # A label that lost trailing blanks is no longer a member of its ENUM.
         fits = not response.type.startswith("ENUM") or all(
             self.engine.dialect.text(x) in response.type for x in source.labels
         )
-        arguments = {argument.name: self.call[argument.name] for argument in self.call.function.arguments}
-        return Header(
-            function=self.call.function.name,
+        arguments = {argument.name: call[argument.name] for argument in call.function.arguments}
+        header = Header(
+            function=call.function.family,
             response=response.name,
             response_type=(response.type if fits else "VARCHAR") if source.labels else "DOUBLE",
             labels=source.labels,
@@ -139,43 +141,33 @@ class Training:
             arguments={name: value for name, value in arguments.items() if value is not None},
             statistics={"rows": source.count, **fit.statistics},
         )
+        return Model(header, fit.nodes, fit.surrogates)
 
-    def _messages(self, source: Source, data: Binned, fit: Fit, model: Model, seconds: float) -> list[str]:
-        call = self.call
-        stored = f" in {self.destinations['OutputTable'].location[-1]}" if "OutputTable" in self.destinations else ""
-        messages = [f"{call.function.name} model created{stored}"]
-        messages.append(
-            f"Model type: classification, {len(source.labels)} classes" if source.labels else "Model type: regression"
-        )
-        messages += [f"Rows received: {source.count + source.dropped}"] * bool(call["DisplayNumProcessedRows"])
-        messages.append(f"Rows used: {source.count}")
-        if source.dropped:
-            messages.append(
-                f"Rows dropped for having no response{' or zero weight' * source.is_weighted}: {source.dropped}"
+    def _publish_others(self, data: Binned, fit: Fit) -> None:
+        if "FinalResponseTable" in self.destinations:
+            quote = self.dialect.name
+            ids = "".join(f"k{index} AS {quote(column.name)}, " for index, column in enumerate(self.reading.ids))
+            response = quote(self.reading.target.response.name)
+            self.contents["FinalResponseTable"] = (
+                f"SELECT {ids}response AS {response}, node_id FROM ({fit.assignments})"
             )
-        for title, categorical in (("Numeric", False), ("Categorical", True)):
-            if names := [source.inputs[j].name for j in source.numbered(categorical)]:
-                more = len(names) - _MOST_NAMES_LISTED
-                messages.append(
-                    f"{title} inputs: {', '.join(names[:_MOST_NAMES_LISTED])}" + f" and {more} more" * (more > 0)
-                )
-        messages += [
-            f"Warning: the input {item.name} looks like a row id. If it is one, name it in IDColumn."
-            for item, scale in zip(source.inputs, data.scales, strict=True)
-            if scale.is_id_like
-        ]
-        sampling = [f"a weighted sample of {data.source.count} rows"] * data.source.is_sample
-        sampling += [f"each tree's splits found on about {fit.sample_size} rows"] * bool(fit.sample_size)
-        messages.append(f"Row sampling: auto ({'; '.join(sampling)})" if sampling else "Row sampling: none")
-        return [
-            *messages,
-            f"Trees: {model.tree_count}",
-            f"Nodes: {len(model.nodes)}",
-            *fit.notes,
-            f"Seconds: {seconds:.2f}",
-        ]
+        if "IntermediateSplitsTable" in self.destinations:
+            self._publish_cuts(data)
+        if fit.history is not None:
+            self.publish("PruningTable", _PRUNING, fit.history)
+            self.publish("HistoryTable", _HISTORY, fit.history)
+        if fit.history is not None and "MetaInformationTable" in self.destinations:
+            history = fit.history.assign(
+                task_index=0, tree_num=0, iter=fit.history["round"], mse=fit.history["accuracy"]
+            )
+            history = history.assign(
+                deviance=2 * history["training_loss"], average_residual=history.get("residual", np.nan)
+            )
+            figures = ("accuracy", "deviance") if data.source.labels else ("mse", "average_residual")
+            columns = dict.fromkeys(["task_index", "tree_num", "iter"], "INTEGER") | dict.fromkeys(figures, "DOUBLE")
+            self.publish("MetaInformationTable", columns, history)
 
-    def _cuts(self, data: Binned) -> str:
+    def _publish_cuts(self, data: Binned) -> None:
         call = self.call
         names = self.reading.main.many(call.given.get("AttributeNameColumns"))
         by_default = call["AttributeValueColumn"] if call["ApproxSplits"] is False else None
@@ -190,11 +182,4 @@ class Training:
             # An input with one value has no cut, but a SplitsTable must name every input.
             for edge in scale.edges.tolist() or [0.0]
         ]
-        return f"SELECT * FROM {self.engine.scratch_frame('cuts', pd.DataFrame(rows, columns=list(types)), types)}"
-
-
-def _settings(call: BoundCall[Trainer]) -> Settings:
-    """Each setting is the argument of the same name."""
-    values = {re.sub(r"(?<!^)(?=[A-Z])", "_", item.name).lower(): call[item.name] for item in call.function.arguments}
-    settings = Settings(**{f.name: values[f.name] for f in fields(Settings) if values.get(f.name) is not None})
-    return replace(settings, row_sampling="none") if call.function.fit is decision_tree else settings
+        self.publish("IntermediateSplitsTable", types, rows)

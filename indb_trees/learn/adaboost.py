@@ -24,8 +24,12 @@ def adaboost(data: Binned, settings: Settings, progress: Progress) -> Fit:
     # `boosted` is the row's weight now. It keeps its total from round to round.
     data.assign("DOUBLE", {"boosted": data.weight})
     criterion, statistics = arena.response_fit(data, settings.split_measure, "boosted")
-    rounds, nodes, notes = Rounds(data, settings, criterion), NodeRows(data), []
-    options = max(classes, 2)
+    rounds, nodes, notes = Rounds(data, settings, criterion), NodeRows(data), list[str]()
+    options, combine = max(classes, 2), Combine.SUM if classes else Combine.MEDIAN
+
+    def fit() -> Fit:
+        return Fit(nodes.frame(), combine, (0.0,) * (classes or 1), sample_size=rounds.sample_size, notes=notes)
+
     for round in range(settings.iter_num):
         (batch,) = rounds.grow(round, [statistics], all_inputs(len(data.bins)))
         tree, (leaf,) = batch.trees, batch.leaves
@@ -50,14 +54,15 @@ def adaboost(data: Binned, settings: Settings, progress: Progress) -> Fit:
             outcome = "is no better than chance" if at_chance else "makes no error"
             notes.append(f"Stopped early: tree {round + 1} {outcome}.")
             break
+        if round + 1 == settings.iter_num // 2:
+            progress.checkpoint(1, fit)
         if round + 1 < settings.iter_num:
             grown = f"boosted * exp({number(weight)} * {loss})"
             total = data.total_weight * (1 - error + error * math.exp(weight))
             # For a loss between 0 and 1, that total is only a bound.
             total = total if classes else data.exact_sum(grown, total)
             data.assign("DOUBLE", {"boosted": f"{grown} * {number(data.total_weight / total)}"})
-    combine = Combine.SUM if classes else Combine.MEDIAN
-    return Fit(nodes.frame(), combine, (0.0,) * (classes or 1), sample_size=rounds.sample_size, notes=notes)
+    return fit()
 
 
 def _relative_error(data: Binned, values: list[float], leaf: str) -> str:

@@ -14,6 +14,7 @@ from indb_trees.learn.draws import Candidates, Hashes
 from indb_trees.learn.lanes import Lane, Packing
 from indb_trees.learn.sample import steady
 from indb_trees.learn.settings import Settings
+from indb_trees.learn.worth import CUT_MEASURES, needs_variance
 
 # The part of a sample that is drawn evenly, which bounds the weight of any drawn row.
 _EVEN_SHARE = 0.05
@@ -61,19 +62,23 @@ class Statistics:
         return Statistics(f"({self.h}) * {factor}", self.g and f"({self.g}) * {factor}", self.is_even)
 
 
-def response_fit(data: Binned, measure: str, weight: str, is_plain: bool = False) -> tuple[Criterion, Statistics]:
+def response_fit(
+    data: Binned, measure: str, weight: str, is_plain: bool = False, like: Binned | None = None
+) -> tuple[Criterion, Statistics]:
     """How to grow a tree that predicts the response itself. Regression works around the mean, to keep its digits.
 
-    `is_plain` if every row counts once, undrawn.
+    `is_plain` if every row counts once, undrawn. `like` lends its mean.
     """
     if classes := len(data.source.labels):
         counts_second = is_plain and classes == 2
-        return Impurity(classes, measure, counts_second), Statistics(weight, counts_second=counts_second)
-    return SecondOrder(), Statistics(weight, f"{weight} * (y - {data.dialect.number(data.mean_response)})")
+        return Impurity(classes, CUT_MEASURES.get(measure, measure), counts_second), Statistics(
+            weight, counts_second=counts_second
+        )
+    return SecondOrder(), Statistics(weight, f"{weight} * (y - {data.dialect.number((like or data).mean_response)})")
 
 
 def needs_squares(data: Binned, settings: Settings, candidates: Candidates) -> bool:
-    return settings.variance > 0 or has_many_levels(data, candidates)
+    return needs_variance(settings, len(data.source.labels)) or has_many_levels(data, candidates)
 
 
 def has_many_levels(data: Binned, candidates: Candidates) -> bool:

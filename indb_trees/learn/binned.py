@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -61,6 +62,8 @@ class Binned(ABC):
     cells_per_row: int
     # For each input, the bin that is left out of histograms and found by subtraction.
     implied_bins: Integers | None = None
+    # Rows that are held out, binned in the same way.
+    validation: Binned | None = None
 
     def __init__(self, engine: Engine, source: Source, scales: Sequence[Scale]) -> None:
         self.engine, self.dialect, self.source, self.scales = engine, engine.dialect, source, scales
@@ -79,6 +82,32 @@ class Binned(ABC):
                 self.engine.run(f"ALTER TABLE {self.table} ADD COLUMN {name} {(types or {}).get(name, type)} DEFAULT 0")
                 self._added.add(name)
         self.engine.run(f"UPDATE {self.table} SET {', '.join(f'{name} = {sql}' for name, sql in values.items())}")
+
+    def subset(self, condition: str, most_bins: int | None = None) -> Binned:
+        """A copy of some rows, without the trainer's columns. `most_bins` joins neighbouring bins of numbers."""
+        data = type(self)(
+            self.engine,
+            self.source,
+            [s.coarsened(most_bins) if isinstance(s, Cuts) and most_bins else s for s in self.scales],
+        )
+        data.columns, data.cells_per_row, data.implied_bins = self.columns, self.cells_per_row, self.implied_bins
+        columns = list(self.columns)
+        for j in np.flatnonzero(data.bins < self.bins).tolist():
+            old, new = self.scales[j], data.scales[j]
+            assert isinstance(old, Cuts) and isinstance(new, Cuts)
+            bins = [0, 1, *(1 + np.searchsorted(new.edges, old.edges, side="right")).tolist()]
+            columns[j] = f"{self.dialect.lookup(bins, _bin_type(new), f'b{j}::INTEGER')} AS b{j}"
+        items = ", ".join([*self.kept(with_ids=False), *columns])
+        data.table = self.engine.scratch("binned", f"SELECT {items} FROM {self.table} WHERE {condition}")
+        data.source = self.source.recounted(self.engine, data.table)
+        data.table_rows = self.table_rows * data.source.count // self.source.count
+        return data
+
+    def where(self, condition: str) -> Binned:
+        """A view of some rows, to read only. Its counts are still the whole table's."""
+        view = copy(self)
+        view.table = f"(SELECT * FROM {self.table} WHERE {condition})"
+        return view
 
     def exact_sum(self, value: str, bound: float) -> float:
         """A sum that the order of the rows cannot change. `bound` is at least the sum of the absolute values."""
@@ -154,7 +183,7 @@ class Wide(Binned):
                 )
             else:
                 found = ranks[f"x{j}"]
-            bins.append(f"coalesce({found} + 1, 0)::{'UTINYINT' if scale.bins <= 256 else 'USMALLINT'} AS b{j}")
+            bins.append(f"coalesce({found} + 1, 0)::{_bin_type(scale)} AS b{j}")
         self.columns, self.cells_per_row = [f"b{j}" for j in range(len(bins))], len(bins)
         items = [*self.kept(with_ids), *bins]
         self.table = self.engine.scratch("binned", f"SELECT {', '.join(items)} FROM {rows}")
@@ -269,6 +298,10 @@ class Sparse(Binned):
         )
 
 
+def _bin_type(scale: Scale) -> str:
+    return "UTINYINT" if scale.bins <= 256 else "USMALLINT"
+
+
 def _absent_bin(scale: Scale, absent: str | None) -> int:
     if absent is None:
         return 0
@@ -284,6 +317,5 @@ def bin_rows(engine: Engine, source: Source, scales: Sequence[Scale], with_ids: 
     data = (Sparse if source.cells else Wide)(engine, source, scales)
     data.build(with_ids)
     if source.is_sample:
-        count, weight = engine.row(f"SELECT count(*), sum(w) FROM {data.table}")
-        data.source = replace(source, count=count, total_weight=weight)
+        data.source = source.recounted(engine, data.table)
     return data

@@ -2,55 +2,96 @@
 
 from __future__ import annotations
 
-import numpy as np
+from dataclasses import replace
 
+import numpy as np
+import pandas as pd
+
+from indb_trees.learn import monotone
 from indb_trees.learn.binned import Binned
 from indb_trees.learn.criteria import SecondOrder
 from indb_trees.learn.draws import some_inputs
 from indb_trees.learn.losses import choose_loss
 from indb_trees.learn.nodes import NodeRows
 from indb_trees.learn.rounds import Rounds
-from indb_trees.learn.settings import Fit, Progress, Settings, reported
+from indb_trees.learn.routing import descend
+from indb_trees.learn.settings import Fit, Progress, Settings
 from indb_trees.learn.shortlist import Shortlist
-from indb_trees.model.model import Combine
 
 
 def xgboost(data: Binned, settings: Settings, progress: Progress) -> Fit:
-    loss, criterion = choose_loss(data, settings.loss_function), SecondOrder(settings.regularization_lambda)
-    base_score = loss.start(settings.base_score)
-    rounds, nodes, accuracies = Rounds(data, settings, criterion, len(loss.outputs)), NodeRows(data), []
-
-    def mean(value: str) -> float:
-        total = data.engine.row(f"SELECT sum({data.weight} * ({value})) FROM {data.table}")[0]
-        return reported(total / data.total_weight)
-
-    shortlist = Shortlist(len(data.bins)) if rounds.sample_size and not data.source.cells else None
+    booster, history, best, notes = _Booster(data, settings), [], 0, []
+    loss, held = booster.loss, booster.held
     for round in range(settings.iter_num):
-        candidates = some_inputs(len(data.bins), settings.column_sub_sampling, settings.seed, round)
-        if shortlist:
-            candidates = shortlist.among(candidates)
-        for batch in rounds.grow(round, loss.statistics(), candidates):
-            values = settings.shrinkage_factor * criterion.step(batch.trees.stats).clip(-loss.max_step, loss.max_step)
-            nodes.add(batch.trees, criterion, values, np.array(loss.outputs)[batch.positions.start + batch.trees.tree])
-            if shortlist:
-                shortlist.credit(batch.trees)
-            loss.take(
-                {
-                    k: (leaf, values[own])
-                    for k, leaf, own in zip(batch.positions, batch.leaves, batch.nodes, strict=True)
-                }
-            )
-        if settings.output_accuracy:
-            accuracies.append(mean(loss.row_accuracy()))
-        if progress.is_watched:
-            progress.show("round", round + 1, settings.iter_num, f"loss {mean(loss.row_loss()):.5g}")
+        booster.grow(round)
+        figures = {"round": round + 1, "validation_loss": held.mean(held.row_loss()) if held else np.nan}
+        if settings.keeps_history or progress.is_watched:
+            figures["training_loss"] = loss.mean(loss.row_loss())
+            progress.show("round", round + 1, settings.iter_num, f"loss {figures['training_loss']:.5g}")
+        if settings.keeps_history or settings.output_accuracy:
+            figures["accuracy"] = loss.mean(loss.row_accuracy())
+        if settings.keeps_history and not data.source.labels:
+            figures["residual"] = loss.mean("y - expected" if loss.name == "poisson" else "residual")
+        history.append(figures)
+        if not settings.early_stopping_rounds or figures["validation_loss"] < history[best]["validation_loss"]:
+            best = round
+        if round - best == settings.early_stopping_rounds:
+            break
+        if round + 1 in (settings.iter_num // 4, settings.iter_num // 2):
+            progress.checkpoint(1 + (round + 1 > settings.iter_num // 4), lambda: booster.fit(len(history)))
 
-    return Fit(
-        nodes.frame(),
-        Combine.SUM,
-        tuple(base_score),
-        trees_per_round=len(loss.outputs),
-        sample_size=rounds.sample_size,
-        notes=[f"Loss function: {loss.name}", f"Training loss: {mean(loss.row_loss()):.6g}"],
-        statistics={"training_accuracy" if data.source.labels else "training_mse": accuracies} if accuracies else {},
+    if settings.early_stopping_rounds:
+        notes.append(
+            f"Best round: {best + 1} of {len(history)}, with validation loss {history[best]['validation_loss']:.6g}"
+        )
+    if best + 1 == len(history):
+        notes.append(f"Training loss: {loss.mean(loss.row_loss()):.6g}")
+    name = "training_accuracy" if data.source.labels else "training_mse"
+    return replace(
+        booster.fit(best + 1),
+        notes=[f"Loss function: {loss.name}", *notes],
+        statistics={name: [figures["accuracy"] for figures in history[: best + 1]]} if settings.output_accuracy else {},
+        history=pd.DataFrame(history) if settings.keeps_history or held else None,
     )
+
+
+class _Booster:
+    def __init__(self, data: Binned, settings: Settings) -> None:
+        self.data, self.settings, self.nodes = data, settings, NodeRows(data)
+        self.criterion = SecondOrder(settings.regularization_lambda, settings.regularization_alpha)
+        self.loss = choose_loss(data, settings)
+        self.held = choose_loss(data.validation, settings) if data.validation else None
+        self.base_score = self.loss.base_score(settings.base_score)
+        for loss in filter(None, [self.loss, self.held]):
+            loss.start(self.base_score)
+        self.rounds = Rounds(data, settings, self.criterion, len(self.loss.outputs))
+        is_screened = self.rounds.sample_size and not data.source.cells and not settings.mtry
+        self.shortlist = Shortlist(len(data.bins)) if is_screened else None
+
+    def grow(self, round: int) -> None:
+        settings, loss = self.settings, self.loss
+        candidates = some_inputs(len(self.data.bins), settings.column_sub_sampling, settings.seed, round)
+        for batch in self.rounds.grow(
+            round, loss.statistics(), self.shortlist.among(candidates) if self.shortlist else candidates
+        ):
+            trees, steps = batch.trees, loss.steps(batch, self.criterion, self.rounds.drawn)
+            if settings.directions:
+                steps = monotone.held(trees, steps, np.array(settings.directions))
+            values = settings.shrinkage_factor * steps
+            self.nodes.add(trees, self.criterion, values, np.array(loss.outputs)[batch.positions.start + trees.tree])
+            if self.shortlist:
+                self.shortlist.credit(trees)
+            own = [values[trees.nodes_of(root)] for root in range(len(batch.positions))]
+            loss.take({k: (batch.leaves[i], own[i]) for i, k in enumerate(batch.positions)})
+            if self.held:
+                self.held.take({k: (descend(self.held.data, trees, i), own[i]) for i, k in enumerate(batch.positions)})
+
+    def fit(self, rounds: int) -> Fit:
+        nodes, trees = self.nodes.frame(), len(self.loss.outputs)
+        return Fit(
+            nodes[nodes["tree"] < rounds * trees],
+            self.loss.combine,
+            tuple(self.base_score),
+            trees_per_round=trees,
+            sample_size=self.rounds.sample_size,
+        )

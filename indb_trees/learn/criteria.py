@@ -36,6 +36,10 @@ class Criterion(ABC):
     @abstractmethod
     def gain(self, left: Floats, right: Floats) -> Floats: ...
 
+    def departure(self, branches: Floats, parents: Floats) -> Floats:
+        """Each branch's part of the gain of a split into any number of branches."""
+        return np.asarray(self.mass(branches) * ((self.means(branches) - self.means(parents)) ** 2).sum(axis=0))
+
     @abstractmethod
     def is_real(self, gain: Floats, left: Floats, right: Floats, errors: Floats) -> NDArray[np.bool_]:
         """Whether a gain is more than rounding. `errors` is the most that one row adds to each lane's error."""
@@ -88,6 +92,15 @@ class Impurity(Criterion):
             squares /= np.where(squares > 0, self.means(left + right), 1)
         return np.asarray(a * b / (a + b) * squares.sum(axis=0))
 
+    def departure(self, branches: Floats, parents: Floats) -> Floats:
+        if self.measure == "gini":
+            return super().departure(branches, parents)
+        shares, expected = self.means(branches), self.means(parents)
+        ratios = shares / np.where(expected > 0, expected, 1)
+        if self.measure == "entropy":
+            return np.asarray((branches[1:] * np.log2(np.where(shares > 0, ratios, 1))).sum(axis=0))
+        return np.asarray(self.mass(branches) * (expected * (ratios - 1) ** 2).sum(axis=0))
+
     def is_real(self, gain: Floats, left: Floats, right: Floats, errors: Floats) -> NDArray[np.bool_]:
         blur = errors[1] * (left[0] / self.mass(left) + right[0] / self.mass(right))
         return np.asarray((gain > 0) & (np.abs(self.means(left) - self.means(right)).max(axis=0) > blur + _ROUNDING))
@@ -112,6 +125,8 @@ class SecondOrder(Criterion):
     """The gain of a Newton step. Rows hold `h` and `g`: a weight and a weighted residual give variance reduction."""
 
     penalty: float = 0
+    # The L1 penalty.
+    lasso: float = 0
 
     def mass(self, stats: Floats) -> Floats:
         return np.asarray(stats[1])
@@ -121,9 +136,22 @@ class SecondOrder(Criterion):
 
     def step(self, stats: Floats) -> Floats:
         mass = stats[1] + self.penalty
-        return np.asarray(stats[2] / np.where(mass > 0, mass, np.inf))
+        pull = stats[2] - stats[2].clip(-self.lasso, self.lasso)
+        return np.asarray(pull / np.where(mass > 0, mass, np.inf))
+
+    def bounded_gain(self, left: Floats, right: Floats, bounds: Floats, direction: Floats | float) -> Floats:
+        """With each step kept within `bounds`. A split gains nothing if its steps go against `direction`."""
+
+        def best(stats: Floats) -> tuple[Floats, Floats]:
+            step = self.step(stats).clip(bounds[0], bounds[1])
+            return step, step * (2 * stats[2] - (stats[1] + self.penalty) * step) - 2 * self.lasso * np.abs(step)
+
+        (low, first), (high, second), (_, whole) = best(left), best(right), best(left + right)
+        return np.where((direction * (high - low) >= 0) & (low != high), first + second - whole, 0)
 
     def gain(self, left: Floats, right: Floats) -> Floats:
+        if self.lasso:
+            return self.bounded_gain(left, right, np.array([-np.inf, np.inf]), 0)
         # G_l^2/a + G_r^2/b - G^2/(H + penalty), arranged so that large terms do not cancel.
         a, b = left[1] + self.penalty, right[1] + self.penalty
         both = a + b
@@ -149,4 +177,6 @@ class SecondOrder(Criterion):
         return f"pow(g - h * {per_node(self.means(totals)[0])}, 2)"
 
     def variance_sql(self, totals: Floats, per_node: PerNode) -> str:
-        return "greatest(sum(g * g / mass) / sum(mass) - pow(sum(g) / sum(mass), 2), 0)"
+        # Around the node's mean where h is the weight, so that large terms do not cancel.
+        away = f"(g / mass - CASE WHEN h = mass THEN {per_node(self.means(totals)[0])} ELSE 0 END)"
+        return f"greatest(sum(mass * pow({away}, 2)) / sum(mass) - pow(sum(mass * {away}) / sum(mass), 2), 0)"

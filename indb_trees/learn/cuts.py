@@ -39,6 +39,12 @@ class Cuts:
     def bins(self) -> int:
         return len(self.edges) + 2
 
+    def coarsened(self, bins: int) -> Cuts:
+        """With at most so many bins of values, each of about as many of these."""
+        if len(self.edges) < bins:
+            return self
+        return Cuts(self.edges[np.arange(1, bins) * (len(self.edges) + 1) // bins - 1])
+
 
 @dataclass(frozen=True)
 class Levels:

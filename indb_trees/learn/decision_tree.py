@@ -1,39 +1,144 @@
-"""DecisionTree: one tree on every row."""
+"""DecisionTree: one tree on every row, pruned if asked."""
 
 from __future__ import annotations
 
-import numpy as np
+from dataclasses import replace
 
-from indb_trees.learn import arena
+import numpy as np
+import pandas as pd
+
+from indb_trees.learn import arena, holdout, pruning
 from indb_trees.learn.binned import Binned
-from indb_trees.learn.criteria import Criterion
+from indb_trees.learn.criteria import Criterion, Floats
 from indb_trees.learn.draws import all_inputs, seeded
-from indb_trees.learn.grower import Grower
+from indb_trees.learn.grower import Grower, leaf_stats
 from indb_trees.learn.lanes import Integers
 from indb_trees.learn.nodes import NodeRows
 from indb_trees.learn.settings import Fit, Progress, Settings
 from indb_trees.learn.trees import Trees
 from indb_trees.model.model import Combine, Distribution
 
+# Under RowSampling('auto'), cross-validation stops once its folds have held out this many rows.
+ENOUGH_HELD_OUT = 200_000
+_CHECKED_DEPTHS = range(8, 60, 2)
+
 
 def decision_tree(data: Binned, settings: Settings, progress: Progress) -> Fit:
-    criterion, statistics = arena.response_fit(data, settings.split_measure, data.weight, data.weight == "1")
-    candidates, (totals,) = all_inputs(len(data.bins)), arena.measure(data, [statistics])
-    rows = arena.in_place(data, settings, candidates, statistics, totals, seeded(0, np.arange(1)))
-    grower = Grower(data, rows, criterion, candidates, settings)
-    tree = grower.grow(to_leaves=True, on_level=lambda depth: progress.show("level", depth, settings.max_depth))
-    nodes = NodeRows(data)
-    numbers = add_response_trees(nodes, tree, criterion)
-    node_id = data.dialect.lookup(numbers.tolist(), "INTEGER", "node")
-    depth = int(tree.depth.max())
-    return Fit(
-        nodes.frame(),
-        Combine.MEAN,
-        base_score=(0.0,) * (len(data.source.labels) or 1),
-        distribution=Distribution(settings.response_prob_dist_type),
-        notes=[f"Depth of the tree: {depth}" if depth else "No split improves the root, so the tree is a single leaf."],
-        assignments=f"SELECT *, {node_id} AS node_id FROM {data.table}",
+    grown = _Tree(data, settings, progress)
+    return grown.fit(grown.tree) if settings.prune == "none" else _pruned(grown, progress)
+
+
+class _Tree:
+    def __init__(self, data: Binned, settings: Settings, progress: Progress) -> None:
+        self.data, self.settings = data, settings
+        self.criterion, statistics = arena.response_fit(data, settings.split_measure, data.weight, data.weight == "1")
+        candidates, (totals,) = all_inputs(len(data.bins)), arena.measure(data, [statistics])
+        rows = arena.in_place(data, settings, candidates, statistics, totals, seeded(0, np.arange(1)))
+        self.grower = Grower(data, rows, self.criterion, candidates, settings)
+
+        def on_level(depth: int) -> None:
+            progress.show("level", depth, settings.max_depth)
+            if depth in _CHECKED_DEPTHS and depth < settings.max_depth and settings.prune == "none":
+                progress.checkpoint(depth, lambda: self.fit(self.grower.trees))
+
+        self.tree = self.grower.grow(to_leaves=True, on_level=on_level)
+
+    def fit(self, tree: Trees, holders: Integers | None = None) -> Fit:
+        data, nodes, depth = self.data, NodeRows(self.data), int(tree.depth.max())
+        numbers = add_response_trees(nodes, tree, self.criterion)
+        node_id = data.dialect.lookup((numbers if holders is None else numbers[holders]).tolist(), "INTEGER", "node")
+        return Fit(
+            nodes.frame(),
+            Combine.MEAN,
+            base_score=(0.0,) * (len(data.source.labels) or 1),
+            distribution=Distribution(self.settings.response_prob_dist_type),
+            notes=[
+                f"Depth of the tree: {depth}" if depth else "No split improves the root, so the tree is a single leaf."
+            ],
+            assignments=f"SELECT *, {node_id} AS node_id FROM {data.table}",
+            surrogates=nodes.surrogate_frame(),
+        )
+
+    def squares(self, rows: Binned) -> float:
+        if rows.source.labels:
+            return 0
+        centered = f"pow(y - {rows.dialect.number(self.data.mean_response)}, 2)"
+        (largest,) = rows.engine.row(f"SELECT max({centered}) FROM {rows.table}")
+        return rows.exact_sum(f"{rows.weight} * {centered}", largest * rows.total_weight)
+
+    def impurities(self) -> Floats:
+        return pruning.impurities(self.tree, self.criterion, self.squares(self.data)) / self.data.total_weight
+
+    def errors(self, rows: Binned) -> Floats:
+        """Each node's error on other rows."""
+        criterion, statistics = arena.response_fit(rows, self.settings.split_measure, rows.weight, like=self.data)
+        totals, plain = arena.measure(rows, [statistics])[0], Settings(self.settings.max_depth)
+        packed = arena.in_place(rows, plain, self.grower.candidates, statistics, totals, self.grower.arena.seeds)
+        self.grower.replay(rows, rows.table)
+        stats = self.tree.summed(leaf_stats(rows, rows.table, packed.packing, criterion, len(self.tree.tree)))
+        return pruning.errors(self.tree, criterion, stats, self.squares(rows))
+
+
+def _pruned(grown: _Tree, progress: Progress) -> Fit:
+    data, settings, tree, held = grown.data, grown.settings, grown.tree, grown.data.validation
+    impurities, notes = grown.impurities(), list[str]()
+    training = pruning.errors(tree, grown.criterion, tree.stats, grown.squares(data)) / data.total_weight
+    validation = None if held is None else grown.errors(held) / held.total_weight
+    if settings.prune == "c45":
+        # It counts rows, so weights only share out the errors.
+        rows = tree.stats[0]
+        wrong = training * data.total_weight * rows / grown.criterion.mass(tree.stats)
+        costs = pruning.pessimistic_errors(rows, wrong, settings.confidence) / rows[0]
+    else:
+        costs = validation if settings.prune == "reducederror" and validation is not None else impurities
+    path = pruning.weakest_links(tree, costs)
+    leaves = path.totals(np.ones(len(costs))).round().astype(np.int64)
+    held_out = np.full(len(leaves), np.nan) if validation is None else path.totals(validation)
+    if settings.num_leaves:
+        judged = (leaves > settings.num_leaves) - leaves / (2 * leaves[0])
+    elif settings.prune != "costcomplexity":
+        judged = path.totals(costs)
+    elif validation is None and len(leaves) > 1:
+        judged, notes = _cross_validated(grown, path.alphas, progress)
+        held_out = judged
+    else:
+        judged = np.nan_to_num(held_out)
+    # Among equals, the smallest tree.
+    chosen = int(np.flatnonzero(judged <= judged.min() + 1e-9 * np.ptp(judged))[-1])
+    fit = grown.fit(*tree.pruned((path.step > 0) & (path.step <= chosen)))
+    history = {
+        "step": np.arange(len(leaves)),
+        "alpha": path.alphas,
+        "leaves": leaves,
+        "impurity": path.totals(impurities).clip(0),
+        "training_error": path.totals(training).clip(0),
+        "estimated_error": path.totals(costs) if settings.prune == "c45" else np.nan,
+        "validation_error": held_out,
+        "is_chosen": np.arange(len(leaves)) == chosen,
+    }
+    notes = [f"Pruned by {settings.prune} from {leaves[0]} leaves to {leaves[chosen]}", *notes]
+    return replace(
+        fit, notes=fit.notes * bool(chosen == 0 or leaves[chosen] > 1) + notes, history=pd.DataFrame(history)
     )
+
+
+def _cross_validated(grown: _Tree, alphas: Floats, progress: Progress) -> tuple[Floats, list[str]]:
+    """The held-out error of each step: each fold's own tree is pruned at a price between that step's and the next."""
+    data, settings = grown.data, grown.settings
+    prices = np.append(np.sqrt(alphas[:-1].clip(0) * alphas[1:].clip(0)), np.inf)
+    errors, weight, rows, done = np.zeros(len(prices)), 0.0, 0, 0
+    for fold in holdout.folds(
+        data.engine, data.table, len(data.source.labels), settings.num_folds, settings.seed, "pruning"
+    ):
+        with data.engine.scratch_space():
+            own, held = _Tree(data.subset(f"NOT {fold}"), settings, Progress()), data.subset(fold)
+            path = pruning.weakest_links(own.tree, own.impurities())
+            errors += path.totals(own.errors(held))[np.searchsorted(path.alphas[1:], prices, side="right")]
+            weight, rows, done = weight + held.total_weight, rows + held.source.count, done + 1
+        progress.show("fold", done, settings.num_folds)
+        if settings.row_sampling == "auto" and rows >= ENOUGH_HELD_OUT:
+            break
+    return errors / weight, [f"Cross-validation: {done} of {settings.num_folds} folds, which hold out {rows} rows"]
 
 
 def add_response_trees(nodes: NodeRows, trees: Trees, criterion: Criterion, weight: float = 1) -> Integers:

@@ -69,8 +69,15 @@ class NodeCandidates(Candidates):
     nodes: Hashes
     is_per_node = True
 
-    def at(self, nodes: Hashes) -> Candidates:
+    def at(self, nodes: Hashes) -> NodeCandidates:
         return NodeCandidates(self.inputs, self.input_count, nodes)
+
+    def holds(self, places: Integers, inputs: Integers) -> NDArray[np.bool_]:
+        """Whether each node drew each input."""
+        if self.input_count <= MAX_PIVOTED:
+            return np.asarray((self.matrix()[places] == inputs[:, None]).any(axis=1))
+        start, _, inverse = self._progression()
+        return np.asarray((inputs - start[places]) * inverse[places] % self.input_count < self.slots)
 
     def input_of(self, places: Integers, slots: Integers) -> Integers:
         if self.input_count <= MAX_PIVOTED:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from itertools import accumulate
 
 import numpy as np
@@ -32,16 +33,22 @@ _FEW_DRAWS = 50
 
 def decision_forest(data: Binned, settings: Settings, progress: Progress) -> Fit:
     rows, inputs, classes = data.source.count, len(data.bins), len(data.source.labels)
-    tried = settings.mtry or max(1, math.isqrt(inputs) if classes else inputs // 3)
+    tried = inputs if settings.mtry == -1 else settings.mtry or max(1, math.isqrt(inputs) if classes else inputs // 3)
     enough = max(_AUTO_TREE_SIZE, _AUTO_ROWS_PER_LEAF << min(settings.max_depth, 40))
-    size = settings.tree_size or (enough if settings.row_sampling == "auto" and rows > 2 * enough else rows)
+    wanted = max(1, min(rows, round(data.table_rows * (settings.sample_fraction or 1))))
+    size = settings.tree_size or (enough if settings.row_sampling == "auto" and wanted > 2 * enough else wanted)
     if size > MAX_RATE * rows:
         raise Error(f"TreeSize is {size}, but may be at most {MAX_RATE} times the {rows} usable rows.")
     criterion, statistics = arena.response_fit(data, settings.split_measure, data.weight)
     bootstrap = _Bootstrap(data, settings, statistics, size / rows)
     nodes, out_of_bag = NodeRows(data), OutOfBag(data) if settings.out_of_bag else None
     candidates = inputs_per_node(inputs, tried)
-    batch = max(1, _BATCH_CELLS // (min(rows, size) * min(tried, data.cells_per_row)))
+    counted = inputs if settings.num_surrogates else min(tried, data.cells_per_row)
+    batch = max(1, _BATCH_CELLS // (min(rows, size) * counted))
+
+    def fit() -> Fit:
+        return Fit(nodes.frame(), Combine.MEAN, (0.0,) * (classes or 1), surrogates=nodes.surrogate_frame())
+
     for start in range(0, settings.num_trees, batch):
         numbers = range(start, min(start + batch, settings.num_trees))
         drawn = bootstrap.arena(numbers, candidates)
@@ -52,6 +59,8 @@ def decision_forest(data: Binned, settings: Settings, progress: Progress) -> Fit
         if out_of_bag:
             out_of_bag.add(f"{bootstrap.pairs(numbers)} WHERE times = 0", grower, criterion.means(trees.stats))
         progress.show("tree", numbers.stop, settings.num_trees)
+        if start < settings.num_trees / 3 <= numbers.stop < settings.num_trees:
+            progress.checkpoint(1, fit)
 
     figures = out_of_bag.figures() if out_of_bag else {}
     notes = [
@@ -61,10 +70,8 @@ def decision_forest(data: Binned, settings: Settings, progress: Progress) -> Fit
     notes += [f"{name}: {value:.6g}" for name, value in figures.items()]
     if out_of_bag and not figures:
         notes.append("Out-of-bag error is unknown: every tree drew every row.")
-    sample_size = size if size < rows and not settings.tree_size else None
-    return Fit(
-        nodes.frame(), Combine.MEAN, (0.0,) * (classes or 1), sample_size=sample_size, notes=notes, statistics=figures
-    )
+    sample_size = size if size < wanted and not settings.tree_size else None
+    return replace(fit(), sample_size=sample_size, notes=notes, statistics=figures)
 
 
 class _Bootstrap:

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from indb_trees.learn import monotone
 from indb_trees.learn.arena import Arena, has_many_levels, needs_squares
 from indb_trees.learn.binned import Binned, Part
-from indb_trees.learn.criteria import Criterion, Floats
-from indb_trees.learn.draws import Candidates, Hashes, mixed
+from indb_trees.learn.criteria import Criterion, Floats, SecondOrder
+from indb_trees.learn.draws import Candidates, Hashes, NodeCandidates, mixed
+from indb_trees.learn.groups import Flags, Level, Splits
 from indb_trees.learn.histogram import Histogram, by_class
 from indb_trees.learn.lanes import Integers, Packing
+from indb_trees.learn.routing import route, route_missing, route_present
 from indb_trees.learn.settings import Settings
-from indb_trees.learn.splits import Flags, Level, Splits, SplitSearch
+from indb_trees.learn.splits import best_splits
+from indb_trees.learn.surrogates import best_surrogates
 from indb_trees.learn.threads import side_by_side
-from indb_trees.learn.trees import Trees, route
+from indb_trees.learn.trees import Trees
+from indb_trees.learn.worth import needs_variance
 
 # The search works on this many numbers at a time, so that they stay in the processor's cache.
 _PIECE_SIZE = 130_000
@@ -31,6 +36,7 @@ class _Frontier:
     totals: Integers
     seeds: Hashes
     is_open: Flags
+    bounds: Floats
     counted: int
     derived: int = 0
     # The derived nodes' places, for each node of the level above and for each counted node; otherwise -1.
@@ -45,8 +51,7 @@ class Grower:
         self.data, self.arena, self.criterion = data, arena, criterion
         self.candidates, self.settings, self.engine = candidates, settings, data.engine
         self.scales = _per_class(arena.packing.scales, criterion)
-        errors = _per_class(arena.packing.errors, criterion)
-        self.search = SplitSearch(data, criterion, self.scales, errors, settings.min_leaf_size)
+        self.errors = _per_class(arena.packing.errors, criterion)
         self.levels: list[_Frontier] = []
 
     def grow(self, to_leaves: bool, on_level: Callable[[int], None] | None = None) -> Trees:
@@ -54,7 +59,7 @@ class Grower:
         count = len(self.arena.seeds)
         totals = node_totals(self.data, self.arena.table, self.arena.packing, self.criterion, count)
         roots = Trees.leaves(0, np.arange(count), np.full(count, -1), 0, totals / self.scales[:, None])
-        level = _Frontier(0, roots, totals, self.arena.seeds, self._may_split(roots), count)
+        level = _Frontier(0, roots, totals, self.arena.seeds, self._may_split(roots), monotone.unbounded(count), count)
         self.levels, histogram = [level], None
         while level.is_open.any():
             candidates = self.candidates.at(level.seeds[: level.counted + level.derived])
@@ -63,16 +68,26 @@ class Grower:
                 break
             parents, level = level, self._branch(level, splits)
             self.levels.append(level)
-            if to_leaves or level.is_open.any():
+            if self.settings.num_surrogates:
+                self._share_out_missing(parents, level)
+            elif to_leaves or level.is_open.any():
                 self.engine.run(route(self.data, self.arena.table, parents.nodes, parents.start, candidates))
             if on_level:
                 on_level(len(self.levels) - 1)
+        return self.trees
+
+    @property
+    def trees(self) -> Trees:
         return Trees.joined([level.nodes for level in self.levels])
 
-    def replay(self, table: str) -> None:
-        """Send the rows of another table, each at its root, to their leaves."""
+    def replay(self, data: Binned, table: str) -> None:
+        """Send the rows of another table, binned like `data` and each at its root, to their leaves."""
         for level in self.levels[:-1]:
-            self.engine.run(route(self.data, table, level.nodes, level.start, self.candidates))
+            where = (data, table, level.nodes, level.start, self.candidates)
+            for sql in (
+                [route_present(*where), *route_missing(*where)] if self.settings.num_surrogates else [route(*where)]
+            ):
+                self.engine.run(sql)
 
     def _may_split(self, nodes: Trees) -> Flags:
         least = max(self.settings.min_node_size, 2 * self.settings.min_leaf_size)
@@ -94,15 +109,29 @@ class Grower:
         return counted.followed_by(above.moved(level.heirs).minus(counted.moved(level.siblings)))
 
     def _find_splits(self, frontier: _Frontier, candidates: Candidates, histogram: Histogram) -> Splits | None:
-        is_open, noise = frontier.is_open, None
-        if needs_squares(self.data, self.settings, candidates):
+        data, settings = self.data, self.settings
+        noise, variance = np.zeros((2, len(frontier.is_open)))
+        if needs_squares(data, settings, candidates):
             noise, variance = self._squares(frontier)
-            is_open = is_open & (variance >= self.settings.variance)
-        level = Level(frontier.totals, is_open, candidates, noise if has_many_levels(self.data, candidates) else None)
+        # Where the histograms cover every input, a node's own draw only limits the choice.
+        is_limited = not candidates.is_per_node and 0 < (settings.mtry or 0) < candidates.slots
+        level = Level(
+            data,
+            settings,
+            self.criterion,
+            1 / self.scales[:, None],
+            self.errors,
+            frontier.totals,
+            frontier.is_open & (variance >= settings.variance),
+            candidates,
+            NodeCandidates(np.arange(settings.mtry or 0), len(data.bins), frontier.seeds) if is_limited else None,
+            noise if has_many_levels(data, candidates) else None,
+            variance,
+            frontier.bounds if settings.directions else None,
+        )
 
         def search(piece: Histogram) -> Splits:
-            lanes = self.arena.packing.unpack(piece.sums)
-            return self.search.best(level, *by_class(piece.cells, lanes, self.criterion))
+            return best_splits(level, *by_class(piece.cells, self.arena.packing.unpack(piece.sums), self.criterion))
 
         found = side_by_side(search, list(histogram.pieces(_PIECE_SIZE // len(self.scales))), self.engine.threads)
         if not any(len(part.place) for part in found):
@@ -119,7 +148,8 @@ class Grower:
 
         noise, variance = np.zeros((2, len(level.is_open)))
         with np.errstate(divide="ignore", invalid="ignore"):
-            limited = self.criterion.variance_sql(totals, per_node) if self.settings.variance else "0"
+            is_needed = needs_variance(self.settings, self.criterion.classes)
+            limited = self.criterion.variance_sql(totals, per_node) if is_needed else "0"
             places, squares, variances = self.engine.arrays(
                 f"SELECT place, sum({self.criterion.squared_deviation(totals, per_node)} / copies), {limited} "
                 f"FROM (SELECT *, {part.place} AS place FROM {part.rows}) GROUP BY place"
@@ -129,45 +159,81 @@ class Grower:
 
     def _branch(self, level: _Frontier, splits: Splits) -> _Frontier:
         """Record the splits, and number their children."""
-        above, count, start = level.nodes, len(splits.place), level.start + len(level.is_open)
-        parents = np.tile(splits.place, 2)
-        totals = np.hstack([splits.first, level.totals[:, splits.place] - splits.first])
-        depth = int(above.depth[0]) + 1
-        is_open = self._may_split(Trees.leaves(0, parents, parents, depth, totals / self.scales[:, None]))
+        start, firsts = level.start + len(level.is_open), np.cumsum(splits.arity) - splits.arity
+        parents, totals = np.repeat(splits.place, splits.arity), splits.totals
+        branches = np.arange(len(parents)) - np.repeat(firsts, splits.arity)
+        depth, stats = int(level.nodes.depth[0]) + 1, totals / self.scales[:, None]
+        is_open = self._may_split(Trees.leaves(0, parents, parents, depth, stats))
 
-        second_is_smaller = totals[0, count:] < totals[0, :count]
-        smaller = np.arange(count) + count * second_is_smaller
-        larger = np.arange(count) + count * ~second_is_smaller
-        if self.candidates.is_per_node:
-            # A parent's histogram covers other inputs than its children need.
-            counted, derived = np.flatnonzero(is_open), larger[:0]
+        if self.settings.num_surrogates:
+            counted, derived = np.arange(len(parents)), firsts[:0]
+        elif self.candidates.is_per_node or splits.arity.max() > 2:
+            # A parent's histogram covers other inputs than its children need, or more than two children.
+            counted, derived = np.flatnonzero(is_open), firsts[:0]
         else:
+            second_is_smaller = totals[0, firsts + 1] < totals[0, firsts]
+            smaller, larger = firsts + second_is_smaller, firsts + ~second_is_smaller
             counted, derived = smaller[is_open[smaller] | is_open[larger]], larger[is_open[larger]]
-        is_closed = np.ones(2 * count, dtype=bool)
+        is_closed = np.ones(len(parents), dtype=bool)
         is_closed[counted] = is_closed[derived] = False
         order = np.concatenate([counted, derived, np.flatnonzero(is_closed)])
         places = np.argsort(order)
 
-        for name in ("input", "gain", "cut", "members", "missing_first"):
+        above = level.nodes = level.nodes.widened(splits.arity.max())
+        for name in ("input", "gain", "cut", "rules", "missing_first"):
             getattr(above, name)[splits.place] = getattr(splits, name)
-        above.first_rows[splits.place] = splits.first[0]
-        above.children[:, splits.place] = start + places.reshape(2, count)
+        above.first_rows[splits.place] = totals[0, firsts]
+        above.children[branches, parents] = start + places
+        bounds = level.bounds[:, parents]
+        if self.settings.directions and isinstance(self.criterion, SecondOrder):
+            directions = np.array(self.settings.directions)[splits.input]
+            bounds = monotone.child_bounds(bounds[:, firsts], self.criterion.step(stats).reshape(-1, 2), directions)
         heirs = np.full(len(level.is_open), -1)
         heirs[parents[derived]] = places[derived]
-        parents, totals = parents[order], totals[:, order]
-        nodes = Trees.leaves(start, above.tree[parents], level.start + parents, depth, totals / self.scales[:, None])
-        seeds = mixed(level.seeds[parents], order // count)
+        parents = parents[order]
         return _Frontier(
             start,
-            nodes,
-            totals,
-            seeds,
+            Trees.leaves(start, above.tree[parents], level.start + parents, depth, stats[:, order]),
+            totals[:, order],
+            mixed(level.seeds[parents], branches[order]),
             is_open[order],
+            bounds[:, order],
             len(counted),
             len(derived),
             heirs,
             heirs[parents[: len(counted)]],
         )
+
+    def _share_out_missing(self, above: _Frontier, level: _Frontier) -> None:
+        """Move the rows that have their node's input, learn surrogates from them, move the rest, and count again."""
+        data, count = self.data, len(level.is_open)
+        where = (data, self.arena.table, above.nodes, above.start, self.candidates)
+        self.engine.run(route_present(*where))
+        every = replace(self.candidates, inputs=np.arange(len(data.bins))).at(level.seeds)
+        histogram = self._count(level, every, None)
+        cells, stats = by_class(histogram.cells, self.arena.packing.unpack(histogram.sums), self.criterion)
+        mass = self.criterion.mass(stats / self.scales[:, None])
+        (child, slot), bins = np.divmod(cells // data.stride, every.slots), cells % data.stride
+        inputs, parents = every.input_of(child, slot), level.nodes.parent[child] - above.start
+        for own in np.split(np.arange(len(cells)), np.flatnonzero(np.diff(parents)) + 1):
+            place = parents[own[0]]
+            above.nodes.surrogates[place] = best_surrogates(
+                data,
+                above.nodes.input[place],
+                level.start + child[own] - above.nodes.children[0, place],
+                inputs[own],
+                bins[own],
+                mass[own],
+                self.settings.num_surrogates,
+            )
+        for sql in route_missing(*where):
+            self.engine.run(sql)
+        rows = f"(SELECT * FROM {self._part(level, count).rows})"
+        level.totals = node_totals(data, rows, self.arena.packing, self.criterion, level.start + count)[
+            :, level.start :
+        ]
+        level.nodes.stats = level.totals / self.scales[:, None]
+        level.is_open = self._may_split(level.nodes)
 
 
 def node_totals(data: Binned, rows: str, packing: Packing, criterion: Criterion, count: int) -> Integers:

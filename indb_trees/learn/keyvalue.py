@@ -31,7 +31,8 @@ class Facts:
     responses: str | None
 
 
-def read_key_value(engine: Engine, facts: Facts, target: Target) -> Source:
+def read_key_value(engine: Engine, facts: Facts, target: Target, inputs: tuple[Input, ...] = ()) -> Source:
+    """Given `inputs`, other attributes are left out."""
     dialect = engine.dialect
     keys = ", ".join(f"k{index}" for index in range(len(facts.ids)))
     ids = [f"{dialect.name(column.name)} AS k{index}" for index, column in enumerate(facts.ids)]
@@ -55,7 +56,7 @@ def read_key_value(engine: Engine, facts: Facts, target: Target) -> Source:
         f"concat('The id ', {shown}, ' has more than one response or weight.') END AS problem "
         f"FROM {answers} GROUP BY {keys}",
     )
-    inputs = _inputs(engine, table, facts)
+    inputs = inputs or _inputs(engine, table, facts)
     source = with_response(engine, rows, target, inputs, len(facts.ids))
 
     listed = pd.DataFrame([(item.name, j, item.kind.is_categorical) for j, item in enumerate(inputs)])

@@ -10,7 +10,11 @@ import numpy as np
 
 from indb_trees.learn.arena import Statistics
 from indb_trees.learn.binned import Binned
-from indb_trees.learn.criteria import Floats
+from indb_trees.learn.criteria import Floats, SecondOrder
+from indb_trees.learn.lanes import scale_for
+from indb_trees.learn.rounds import Batch
+from indb_trees.learn.settings import Settings, reported
+from indb_trees.model.model import Combine
 
 # Past these log odds, a DOUBLE cannot tell a probability from 1.
 _MAX_LOG_ODDS = 36
@@ -25,12 +29,26 @@ class Loss(ABC):
     # The longest Newton step. Without a penalty, a leaf of confident errors would take one without bound.
     max_step: float = _MAX_LOG_ODDS
 
+    combine = Combine.SUM
+
     def __init__(self, data: Binned) -> None:
         self.data, self.weight, self.number = data, data.weight, data.dialect.number
 
     @abstractmethod
-    def start(self, given: float | None) -> list[float]:
-        """Give every row the base score, and return that."""
+    def base_score(self, given: float | None) -> list[float]: ...
+
+    @abstractmethod
+    def start(self, base_score: list[float]) -> None: ...
+
+    def steps(self, batch: Batch, criterion: SecondOrder, rows: Binned) -> Floats:
+        """What each node would add at a learning rate of 1. The trees grew on `rows`."""
+        return criterion.step(batch.trees.stats).clip(-self.max_step, self.max_step)
+
+    def mean(self, value: str) -> float:
+        data = self.data
+        return reported(
+            data.engine.row(f"SELECT sum({self.weight} * ({value})) FROM {data.table}")[0] / data.total_weight
+        )
 
     @abstractmethod
     def statistics(self) -> list[Statistics]:
@@ -65,10 +83,11 @@ class Loss(ABC):
 class Squared(Loss):
     name, outputs, max_step = "mse", range(1), math.inf
 
-    def start(self, given: float | None) -> list[float]:
-        base = self.data.mean_response if given is None else given
-        self.data.assign("DOUBLE", {"residual": f"y - {self.number(base)}"})
-        return [base]
+    def base_score(self, given: float | None) -> list[float]:
+        return [self.data.mean_response if given is None else given]
+
+    def start(self, base_score: list[float]) -> None:
+        self.data.assign("DOUBLE", {"residual": f"y - {self.number(base_score[0])}"})
 
     def statistics(self) -> list[Statistics]:
         return [Statistics(self.weight, f"{self.weight} * residual")]
@@ -80,7 +99,83 @@ class Squared(Loss):
         return "residual * residual"
 
     def row_accuracy(self) -> str:
-        return self.row_loss()
+        return "residual * residual"
+
+
+class Quantile(Squared):
+    """Splits follow the signs of the residuals, and a leaf takes their quantile."""
+
+    name = "quantile"
+
+    def __init__(self, data: Binned, share: float) -> None:
+        super().__init__(data)
+        self.share = share
+
+    def base_score(self, given: float | None) -> list[float]:
+        return [float(self._quantiles(self.data, "0", "y", 1)[0]) if given is None else given]
+
+    def statistics(self) -> list[Statistics]:
+        # A row that is predicted exactly pulls neither way.
+        up, down = self.number(self.share), self.number(self.share - 1)
+        pull = f"CASE WHEN residual > 0 THEN {up} WHEN residual < 0 THEN {down} ELSE 0 END"
+        return [Statistics(self.weight, f"{self.weight} * {pull}")]
+
+    def steps(self, batch: Batch, criterion: SecondOrder, rows: Binned) -> Floats:
+        trees = batch.trees
+        leaves, mass = self._quantiles(rows, batch.leaves[0], "residual", len(trees.tree)), criterion.mass(trees.stats)
+        return np.where(trees.input < 0, leaves, trees.summed((leaves * mass)[None])[0] / np.where(mass > 0, mass, 1))
+
+    def row_loss(self) -> str:
+        return f"residual * ({self.number(self.share)} - (residual < 0)::INTEGER)"
+
+    def _quantiles(self, rows: Binned, node: str, value: str, count: int) -> Floats:
+        """Of each node's values, by weight. Where it falls between two values, their mean."""
+        weight = f"ceil({self.weight} * {self.number(scale_for(rows.total_weight, 50))})::BIGINT"
+        nodes, found = rows.engine.arrays(
+            "SELECT node, min(value) FILTER (upto >= enough * 0.999999999999e0) / 2 "
+            "+ min(value) FILTER (upto > enough * 1.000000000001e0) / 2 "
+            "FROM (SELECT *, (sum(n) OVER (PARTITION BY node ORDER BY value ASC))::DOUBLE AS upto, "
+            f"(sum(n) OVER (PARTITION BY node))::DOUBLE * {self.number(self.share)} AS enough "
+            f"FROM (SELECT {node} AS node, {value} AS value, {weight} AS n FROM {rows.table})) GROUP BY node"
+        )
+        quantiles = np.zeros(count)
+        quantiles[nodes] = found
+        return quantiles
+
+
+class Absolute(Quantile):
+    name = "absolute"
+
+    def row_loss(self) -> str:
+        return "abs(residual)"
+
+
+class Poisson(Loss):
+    """A row holds its `expected` count, which a step multiplies."""
+
+    name, outputs, combine = "poisson", range(1), Combine.EXP_SUM
+    # A full Newton step overshoots where the count is far above its prediction.
+    max_step = 10
+    _CAUTION = 2
+
+    def base_score(self, given: float | None) -> list[float]:
+        return [math.log(max(self.data.mean_response, 1e-300) if given is None else given)]
+
+    def start(self, base_score: list[float]) -> None:
+        self.data.assign("DOUBLE", {"expected": self.number(math.exp(base_score[0]))})
+
+    def statistics(self) -> list[Statistics]:
+        return [Statistics(f"{self.weight} * {self._CAUTION} * expected", f"{self.weight} * (y - expected)")]
+
+    def take(self, steps: Steps) -> None:
+        leaf, values = steps[0]
+        self.data.assign("DOUBLE", {"expected": f"expected * {self._at(leaf, np.exp(values))} + 1e-300"})
+
+    def row_loss(self) -> str:
+        return "2 * (expected - y + CASE WHEN y > 0 THEN y * ln(y / expected) ELSE 0 END)"
+
+    def row_accuracy(self) -> str:
+        return "pow(y - expected, 2)"
 
 
 class Binomial(Loss):
@@ -88,10 +183,12 @@ class Binomial(Loss):
 
     name, outputs = "binomial", range(1, 2)
 
-    def start(self, given: float | None) -> list[float]:
+    def base_score(self, given: float | None) -> list[float]:
         first, second = self.class_weights() if given is None else (1 - given, given)
-        self.data.assign("DOUBLE", {"odds": self.number(first / second)})
         return [0.0, math.log(second) - math.log(first)]
+
+    def start(self, base_score: list[float]) -> None:
+        self.data.assign("DOUBLE", {"odds": self.number(math.exp(min(-base_score[1], 700)))})
 
     def statistics(self) -> list[Statistics]:
         return [self._logistic("(1 / (1 + odds))", "y", curvature=1)]
@@ -117,11 +214,13 @@ class Softmax(Loss):
         self.outputs = range(len(data.source.labels))
         self.shares = [f"e{k}" for k in self.outputs]
 
-    def start(self, given: float | None) -> list[float]:
+    def base_score(self, given: float | None) -> list[float]:
         weights = self.class_weights() if given is None else [given] * len(self.outputs)
-        shares = {name: self.number(weight / sum(weights)) for name, weight in zip(self.shares, weights, strict=True)}
-        self.data.assign("DOUBLE", {**shares, "total": "1"})
         return [math.log(weight) - math.log(sum(weights)) for weight in weights]
+
+    def start(self, base_score: list[float]) -> None:
+        shares = {name: self.number(math.exp(score)) for name, score in zip(self.shares, base_score, strict=True)}
+        self.data.assign("DOUBLE", {**shares, "total": "1"})
 
     def statistics(self) -> list[Statistics]:
         # Twice the diagonal of the Hessian bounds the whole of it, so all classes can step at once.
@@ -141,8 +240,10 @@ class Softmax(Loss):
         return f"(list_position([{shares}], greatest({shares})) = y + 1)::INTEGER"
 
 
-def choose_loss(data: Binned, name: str | None) -> Loss:
-    classes = len(data.source.labels)
-    if not classes:
-        return Squared(data)
-    return Binomial(data) if classes == 2 and name != "softmax" else Softmax(data)
+def choose_loss(data: Binned, settings: Settings) -> Loss:
+    classes, name = len(data.source.labels), settings.loss_function
+    if classes:
+        return Binomial(data) if classes == 2 and name != "softmax" else Softmax(data)
+    if name in ("absolute", "quantile"):
+        return Absolute(data, 0.5) if name == "absolute" else Quantile(data, settings.quantile)
+    return Poisson(data) if name == "poisson" else Squared(data)

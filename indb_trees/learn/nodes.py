@@ -12,7 +12,7 @@ from indb_trees.learn.binned import Binned
 from indb_trees.learn.criteria import Criterion, Floats, Impurity
 from indb_trees.learn.cuts import Cuts, Levels
 from indb_trees.learn.lanes import Integers
-from indb_trees.learn.trees import Trees
+from indb_trees.learn.trees import Rule, Trees
 from indb_trees.model.model import NODE_COLUMNS
 
 _TIE = 1e-12
@@ -25,6 +25,7 @@ class NodeRows:
         self.data = data
         self.tree_count = 0
         self._batches: list[dict[str, Any]] = []
+        self._surrogates: list[dict[str, Any]] = []
         self._names = np.array([item.name for item in data.source.inputs], dtype=object)
         # After an input's last bin comes NaN: a split of the present from the missing has no threshold.
         edges = [np.append(s.edges, np.nan) if isinstance(s, Cuts) else np.array([np.nan]) for s in data.scales]
@@ -43,12 +44,11 @@ class NodeRows:
         numbers[order] = np.arange(count) - np.searchsorted(trees.tree[order], trees.tree[order])
 
         input = trees.input[parent].clip(0)
-        is_listed = self.data.is_categorical[input] & ~is_root
-        edge = np.where(
-            is_root, np.nan, self._edges[self._first_edge[input] + (trees.cut[parent] - 1) * ~is_listed * ~is_root]
-        )
-        kinds = np.array([None, "in", "not in", "missing", "<"], dtype=object)
-        comparison = np.select([is_root, is_listed & is_first, is_listed, np.isnan(edge) & ~is_first], range(4), 4)
+        # Most splits are one cut of a number. The others write their own rules below.
+        is_cut = ~is_root & (trees.rules[parent] == None)  # noqa: E711
+        edge = np.where(is_cut, self._edges[self._first_edge[input] + (trees.cut[parent] - 1) * is_cut], np.nan)
+        kinds = np.array([None, "missing", "<"], dtype=object)
+        comparison = np.select([is_root, np.isnan(edge) & ~is_first], [0, 1], 2)
         columns = {
             "tree": self.tree_count + trees.tree,
             "node": numbers,
@@ -59,7 +59,7 @@ class NodeRows:
             "comparison": kinds[comparison],
             "low": np.where(is_first, np.nan, edge),
             "high": np.where(is_first, edge, np.nan),
-            "levels": np.where(is_root, None, self._level_lists(trees)[parent]),
+            "levels": np.full(count, None, dtype=object),
             "missing": np.where(is_root, np.nan, trees.missing_first[parent] == is_first),
             "size": trees.stats[0].round().astype(np.int64),
             "cover": criterion.mass(trees.stats),
@@ -69,6 +69,12 @@ class NodeRows:
             "weight": np.full(count, weight),
             **self._classes(trees, criterion),
         }
+        for node in np.flatnonzero(trees.rules != None).tolist():  # noqa: E711
+            rule = trees.rules[node]
+            for branch, child in enumerate(trees.children[:, node].tolist()):
+                for name, cell in self._branch_rule(rule, branch).items() if child >= 0 else ():
+                    columns[name][child] = cell
+        self._add_surrogates(trees, numbers)
         self._batches.append({name: values[order] for name, values in columns.items()})
         self.tree_count += int(is_root.sum())
         return numbers
@@ -77,13 +83,40 @@ class NodeRows:
         columns = {name: np.concatenate([batch[name] for batch in self._batches]) for name in NODE_COLUMNS}
         return pd.DataFrame({name: pd.Series(values, dtype=values.dtype) for name, values in columns.items()})
 
-    def _level_lists(self, trees: Trees) -> Any:
-        lists = np.full(len(trees.tree), None, dtype=object)
-        for node in np.flatnonzero((trees.input >= 0) & self.data.is_categorical[trees.input]):
-            scale = self.data.scales[trees.input[node]]
-            assert isinstance(scale, Levels)
-            lists[node] = json.dumps([scale.names[i - 1] for i in trees.members[node].tolist()], ensure_ascii=False)
-        return lists
+    def surrogate_frame(self) -> pd.DataFrame | None:
+        if not self._surrogates:
+            return None
+        frame = pd.DataFrame(self._surrogates, columns=list(NODE_COLUMNS), dtype=object)
+        frame = frame.astype({name: float for name, kind in NODE_COLUMNS.items() if kind != "VARCHAR"})
+        return frame.sort_values(["tree", "node", "output"], ignore_index=True)
+
+    def _branch_rule(self, rule: Rule, branch: int) -> dict[str, Any]:
+        scale, own = self.data.scales[rule.input], np.flatnonzero(rule.branches == branch)
+        cells = {"missing": branch == rule.missing, "low": np.nan, "high": np.nan}
+        if isinstance(scale, Levels):
+            bins = rule.bins if branch == rule.other else rule.bins[own]
+            levels = json.dumps([scale.names[i - 1] for i in bins.tolist()], ensure_ascii=False)
+            return {**cells, "comparison": "not in" if branch == rule.other else "in", "levels": levels}
+        if not len(own):
+            return {**cells, "comparison": "missing"}
+        bounds = np.append(np.nan, self._edges[self._first_edge[rule.input] + rule.bins - 1])
+        return {**cells, "comparison": "<", "low": bounds[own[0]], "high": bounds[own[0] + 1]}
+
+    def _add_surrogates(self, trees: Trees, numbers: Integers) -> None:
+        for node in np.flatnonzero(trees.surrogates != None).tolist():  # noqa: E711
+            self._surrogates += [
+                {
+                    "tree": self.tree_count + trees.tree[node],
+                    "node": numbers[trees.children[branch, node]],
+                    "parent": numbers[node],
+                    "input": self._names[rule.input],
+                    "output": rank,
+                    "gain": rule.agreement,
+                    **self._branch_rule(rule, branch),
+                }
+                for rank, rule in enumerate(trees.surrogates[node])
+                for branch in np.unique(rule.branches).tolist()
+            ]
 
     def _classes(self, trees: Trees, criterion: Criterion) -> dict[str, Any]:
         if not isinstance(criterion, Impurity):
@@ -106,6 +139,7 @@ def majority(stats: Floats) -> Integers:
 def _breadth_first(trees: Trees) -> Integers:
     levels = [np.flatnonzero(trees.parent < 0)]
     while len(splits := levels[-1][trees.input[levels[-1]] >= 0]):
-        levels.append(trees.children[:, splits].T.ravel())
+        children = trees.children[:, splits].T.ravel()
+        levels.append(children[children >= 0])
     order = np.concatenate(levels)
     return order[np.argsort(trees.tree[order], kind="stable")]

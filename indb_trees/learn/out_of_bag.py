@@ -20,7 +20,7 @@ class OutOfBag:
         rows = engine.scratch(
             "left_out", f"SELECT rid, {', '.join(data.copied(grower.candidates))}, root::INTEGER AS node FROM {pairs}"
         )
-        grower.replay(rows)
+        grower.replay(data, rows)
         values = ", ".join(
             f"{data.dialect.lookup(own.tolist(), 'DOUBLE', 'node')} AS {name}"
             for name, own in zip(self.outputs, means, strict=True)

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from indb_trees.engines.engine import Engine
 from indb_trees.learn.binned import Binned, bin_rows
-from indb_trees.learn.cuts import Cuts, Scale, find_levels, quantile_cuts, teradata_cuts
+from indb_trees.learn.cuts import Cuts, Levels, Scale, find_levels, quantile_cuts, teradata_cuts
 from indb_trees.learn.sample import is_worth_sampling, working_set
 from indb_trees.learn.settings import Settings
 from indb_trees.learn.source import Source
 
 
-def prepare(engine: Engine, source: Source, settings: Settings, cuts: dict[int, Cuts] | None, with_ids: bool) -> Binned:
+def prepare(
+    engine: Engine, source: Source, settings: Settings, cuts: dict[int, Cuts] | None, with_ids: bool, may_sample: bool
+) -> Binned:
     """`cuts` are the user's own, if any."""
     levels = find_levels(engine, source)
     if cuts is None and settings.num_splits:
         cuts = teradata_cuts(engine, source, settings.num_splits)
     for_cuts = source
-    if settings.row_sampling == "auto" and is_worth_sampling(source):
+    if may_sample and settings.row_sampling == "auto" and is_worth_sampling(source):
         source, for_cuts = working_set(engine, source, levels, settings)
     scales: dict[int, Scale] = {
         **levels,
@@ -25,3 +29,9 @@ def prepare(engine: Engine, source: Source, settings: Settings, cuts: dict[int, 
     if source.is_sample:
         engine.drop(for_cuts.rows)
     return bin_rows(engine, source, [scales[j] for j in range(len(source.inputs))], with_ids)
+
+
+def bin_like(data: Binned, source: Source) -> Binned:
+    """Other rows in the bins of `data`, with one more bin for the levels that it lacks."""
+    scales = [replace(scale, has_rest=True) if isinstance(scale, Levels) else scale for scale in data.scales]
+    return bin_rows(data.engine, source, scales, with_ids=False)

@@ -14,9 +14,10 @@ from indb_trees.learn.binned import Binned
 from indb_trees.learn.criteria import Criterion
 from indb_trees.learn.draws import Candidates, Hashes, mixed, seeded
 from indb_trees.learn.grower import Grower, leaf_stats
-from indb_trees.learn.lanes import Integers
+from indb_trees.learn.routing import descend
+from indb_trees.learn.sample import salt
 from indb_trees.learn.settings import Settings
-from indb_trees.learn.trees import Trees, descend
+from indb_trees.learn.trees import Trees
 
 # A larger table supports a better model, and so needs larger samples to match it. The most is one row group.
 _LEAST_SAMPLE_ROWS = 48_000
@@ -36,12 +37,8 @@ class Batch:
     # The positions of its trees in the round.
     positions: range
     trees: Trees
-    # For each tree, SQL for the leaf of a row of the binned table, as a position among the tree's `nodes`.
+    # For each tree, SQL for the leaf of a row of the binned table, as a position in `Trees.nodes_of`.
     leaves: list[str]
-
-    @property
-    def nodes(self) -> list[Integers]:
-        return [self.trees.nodes_of(root) for root in range(len(self.positions))]
 
 
 class Rounds:
@@ -54,8 +51,14 @@ class Rounds:
         size = max(size, _SAMPLE_ROWS_PER_LEAF << min(settings.max_depth, _MAX_COPIED_DEPTH))
         self.sample_size = size if settings.row_sampling == "auto" and data.source.count > 2 * size else None
         self._is_sampling = self.sample_size is not None
+        self.fraction = settings.sample_fraction or (settings.tree_size or data.table_rows) / data.table_rows
+        # The rows that this round's trees may see.
+        self.drawn = data
 
     def grow(self, round: int, wanted: Sequence[Statistics], candidates: Candidates) -> Iterator[Batch]:
+        if (fraction := self.fraction) < 1:
+            draw = self.data.dialect.uniform("key", salt(self.data.dialect, self.settings.seed, "round", str(round)))
+            self.drawn = self.data.where(f"{draw} < {self.data.dialect.number(fraction)}")
         totals = arena.measure(self.data, wanted)
         seeds = mixed(seeded(self.settings.seed, np.array([round])), np.arange(len(wanted)))
         rows = self.sample_size if self.sample_size and self._is_sampling else self.data.source.count
@@ -80,9 +83,9 @@ class Rounds:
     ) -> tuple[Trees, list[str]]:
         data, settings = self.data, self.settings
         if self.sample_size and self._is_sampling:
-            rows = arena.sampled(data, settings, candidates, wanted, totals, seeds, self.sample_size)
-        elif len(wanted) > 1:
-            rows = arena.stacked(data, settings, candidates, wanted, totals, seeds)
+            rows = arena.sampled(self.drawn, settings, candidates, wanted, totals, seeds, self.sample_size)
+        elif len(wanted) > 1 or self.drawn is not data:
+            rows = arena.stacked(self.drawn, settings, candidates, wanted, totals, seeds)
         else:
             rows = arena.in_place(data, settings, candidates, wanted[0], totals[0], seeds)
         is_in_place = rows.table == data.table
@@ -102,7 +105,7 @@ class Rounds:
         self, trees: Trees, wanted: Sequence[Statistics], totals: list[list[float]], leaves: list[str]
     ) -> None:
         """The sample chose the splits; every row sets the leaves' values."""
-        data = self.data
+        data = self.drawn
         packing = arena.exact_packing(data, wanted[0], totals)
         own = [trees.nodes_of(root) for root in range(len(wanted))]
         starts, parts = np.cumsum([0, *map(len, own)]), []
@@ -111,4 +114,4 @@ class Rounds:
             items = ", ".join(f"{sql} AS {name}" for sql, name in words)
             parts.append(f"SELECT y, {start} + {leaf} AS node, {items} FROM {data.table}")
         stats = leaf_stats(data, f"({' UNION ALL '.join(parts)})", packing, self.criterion, len(trees.tree))
-        trees.with_leaf_stats(stats[:, np.argsort(np.concatenate(own))])
+        trees.stats = trees.summed(stats[:, np.argsort(np.concatenate(own))])

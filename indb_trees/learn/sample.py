@@ -25,22 +25,27 @@ def steady(total: float) -> float:
 
 
 def is_worth_sampling(source: Source) -> bool:
-    return source.count > 1.5 * WORKING_ROWS
+    return source.count > 1.5 * _working_rows(source)
+
+
+def _working_rows(source: Source) -> int:
+    # A squared error loses more to sampling than a log loss does.
+    return WORKING_ROWS if source.labels else WORKING_ROWS * 3 // 2
 
 
 def working_set(engine: Engine, source: Source, levels: dict[int, Levels], settings: Settings) -> tuple[Source, Source]:
     """The rows to train on, and fewer of them to choose cuts from. Both still claim the whole table's count."""
     dialect, number = engine.dialect, engine.dialect.number
-    total = steady(source.total_weight)
+    total, wanted = steady(source.total_weight), _working_rows(source)
     # What part of a sample a row deserves: half is shared out evenly, and half by the response.
     share = f"w * ({number(1 / total)} + {_rarity(engine, source, total)}) / 2"
-    chances = [f"{share} * {WORKING_ROWS}"]
+    chances = [f"{share} * {wanted}"]
 
     # Every level keeps a quota of its rows, however rare it is.
     counted = {} if source.cells else {j: own for j, own in levels.items() if own.names and not own.has_rest}
     for j, own in counted.items():
-        quota = WORKING_ROWS / (2 * len(counted) * len(own.names))
-        if quota / min(own.weights) > WORKING_ROWS / total:
+        quota = wanted / (2 * len(counted) * len(own.names))
+        if quota / min(own.weights) > wanted / total:
             shares = (f"{quota / weight:.3e}" for weight in own.weights)
             chances.append(f"w * {dialect.lookup(shares, 'DOUBLE', dialect.level_number(f'x{j}', own.names))}")
 

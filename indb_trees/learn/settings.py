@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,6 +18,9 @@ class Progress:
 
     def show(self, unit: str, done: int, total: int, remark: str = "") -> None:
         return
+
+    def checkpoint(self, stage: int, so_far: Callable[[], Fit]) -> None:
+        """Called a few times on the way, so that a search can give up, by raising."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,30 @@ class Settings:
     column_sub_sampling: float = 1
     base_score: float | None = None
     output_accuracy: bool = False
+    max_branches: int = 2
+    num_surrogates: int = 0
+    missing_values: str = "learn"
+    alpha: float | None = None
+    prune: str = "none"
+    confidence: float = 0.25
+    num_folds: int = 10
+    num_leaves: int | None = None
+    regularization_alpha: float = 0
+    sample_fraction: float | None = None
+    min_gain: float = 0
+    # For each input, 1 if the prediction must rise with it, -1 if it must fall, or 0. Empty if none is held.
+    directions: tuple[int, ...] = ()
+    early_stopping_rounds: int | None = None
+    quantile: float = 0.5
+    keeps_history: bool = False
+
+    @property
+    def needs_validation(self) -> bool:
+        return self.prune == "reducederror" or self.early_stopping_rounds is not None
+
+    @property
+    def uses_validation(self) -> bool:
+        return self.prune != "none" or self.early_stopping_rounds is not None or self.keeps_history
 
 
 @dataclass(frozen=True)
@@ -58,6 +86,9 @@ class Fit:
     statistics: dict[str, Any] = field(default_factory=dict)
     # For a single tree: a query with each training row's ids, `response` and `node_id`.
     assignments: str | None = None
+    surrogates: pd.DataFrame | None = None
+    # A row for each round of boosting, or for each subtree on the way of pruning.
+    history: pd.DataFrame | None = None
 
 
 def reported(figure: float) -> float:

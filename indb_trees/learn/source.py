@@ -24,6 +24,8 @@ class Target:
     weight: Column | None
     # None leaves it to the data: a few distinct numbers are classes.
     classify: bool | None
+    # For validation rows: the classes that training saw.
+    labels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,35 @@ class Source:
     # For some inputs, `rows` without the other inputs: planning a wide query for each input would be quadratic.
     narrow: Mapping[int, str] = field(default_factory=dict)
 
+    def where(self, engine: Engine, condition: str) -> Source:
+        return replace(self, rows=f"(SELECT * FROM {self.rows} WHERE {condition})", narrow={}).recounted(engine)
+
+    def stored(self, engine: Engine) -> Source:
+        """With rows that stay the same after the transaction."""
+        return replace(self, rows=engine.scratch("rows", f"SELECT * FROM {self.rows}"), narrow={})
+
+    def joined(self, engine: Engine, other: Source) -> Source:
+        """These rows and those of `other`, which has the same inputs. The ids are left behind."""
+        dialect, inputs = engine.dialect, "".join(f", x{j}" for j in range(len(self.inputs) * (not self.cells)))
+        rid = [", rid", ", -rid"] if self.cells else ["", ""]
+        rows = (
+            f"(SELECT key, y, w{rid[0]}{inputs} FROM {self.rows} "
+            f"UNION ALL SELECT {dialect.hash('key')}, y, w{rid[1]}{inputs} FROM {other.rows})"
+        )
+        cells = (
+            self.cells and f"(SELECT * FROM {self.cells} UNION ALL SELECT -rid, input, number, text FROM {other.cells})"
+        )
+        whole = self.has_whole_weights and other.has_whole_weights
+        return replace(self, rows=rows, cells=cells, narrow={}, has_whole_weights=whole).recounted(engine)
+
+    def with_class_weights(self, engine: Engine, factors: Sequence[float]) -> Source:
+        rows = f"(SELECT * REPLACE (w * {engine.dialect.lookup(factors, 'DOUBLE', 'y')} AS w) FROM {self.rows})"
+        return replace(self, rows=rows, narrow={}, is_weighted=True, has_whole_weights=False).recounted(engine)
+
+    def recounted(self, engine: Engine, rows: str | None = None) -> Source:
+        count, weight = engine.row(f"SELECT count(*), sum({'w' if self.is_weighted else 1}) FROM {rows or self.rows}")
+        return replace(self, count=count, total_weight=float(weight or 0))
+
     def numbered(self, categorical: bool) -> list[int]:
         return [j for j, item in enumerate(self.inputs) if item.kind.is_categorical == categorical]
 
@@ -61,8 +92,6 @@ def read_dense(
     ids: Sequence[Column],
 ) -> Source:
     dialect = engine.dialect
-    # In name order, so that ties do not depend on the order of columns or arguments.
-    inputs = sorted(inputs, key=lambda pair: pair[0].name.rstrip(" "))
     values = [read(dialect, dialect.name(column.name), column, kind) for column, kind in inputs]
     keys = [dialect.name(column.name) for column in ids]
     if not keys:
@@ -133,6 +162,9 @@ def with_response(engine: Engine, rows: str, target: Target, inputs: tuple[Input
 
     kept = f"{rows} WHERE {usable}" if count < every else rows
     labels = _labels(engine, kept, target, label)
+    if target.labels and (unseen := set(labels) - set(target.labels)):
+        raise Error(f"The validation rows have the class '{min(unseen)}', which no training row has.")
+    labels = target.labels or labels
     if not labels and largest > MAX_MAGNITUDE:
         raise Error(f"The response {column.name} holds {largest}; regression takes values up to {MAX_MAGNITUDE}.")
     y = _class_number(dialect, column, label, labels) if labels else number

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -64,6 +65,10 @@ class _Cases:
             for item in model.used_inputs
             if item.kind.is_categorical
         }
+        self.surrogates: dict[tuple[int, int], list[Any]] = defaultdict(list)
+        rules: Iterable[Any] = () if model.surrogates is None else model.surrogates.sort_values("output").itertuples()
+        for rule in rules:
+            self.surrogates[rule.tree, rule.parent].append(rule)
 
     def numbered(self, rows: str) -> str:
         items = ["*"]
@@ -81,10 +86,16 @@ class _Cases:
             sql = leaf(node) if node.is_leaf else f"CASE {rest} END"
             if node.node and node.missing:
                 # Continuing the parent's CASE is quicker than nesting a new one.
-                elses[node.parent] = rest
+                elses[int(node.parent)] = rest
             elif node.node:
-                whens[node.parent] += f"WHEN {self._condition(node)} THEN {sql} "
+                whens[int(node.parent)] += f"WHEN {self._is_taken(node)} THEN {sql} "
         return sql
+
+    def _is_taken(self, node: Any) -> str:
+        if not (rules := self.surrogates.get((node.tree, node.parent))):
+            return self._condition(node)
+        others = " ".join(f"WHEN {self._condition(rule)} THEN {rule.node == node.node}" for rule in rules)
+        return f"CASE WHEN x{self.slots[node.input]} IS NOT NULL THEN {self._condition(node)} {others} END"
 
     def _condition(self, node: Any) -> str:
         slot, number = self.slots[node.input], self.dialect.number

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 
 from indb_trees.engines.dialect import Column, Dialect, Family
+from indb_trees.errors import Error, Span, suggestion
 
 
 class Kind(StrEnum):
@@ -69,3 +70,14 @@ def level_spellings(levels: Iterable[str]) -> dict[float, str]:
 
 def _is_native(column: Column, kind: Kind) -> bool:
     return column.family.value == kind.value or (kind is Kind.NUMBER and column.family is Family.BOOLEAN)
+
+
+def class_number(labels: Sequence[str], text: str, span: Span) -> int:
+    """The class that a user means: by its text, or else by its value, so that 1.0 is 1 and True is true."""
+    label = text.rstrip(" ")
+    if label not in labels:
+        for value in level_spellings([label.lower()]):
+            label = level_spellings(labels).get(value, label)
+    if label not in labels:
+        raise Error(f"The model has no class '{label}'. {suggestion(label, labels)}", span)
+    return labels.index(label)

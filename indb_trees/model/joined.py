@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from functools import cache
-from pathlib import Path
-
 from indb_trees.engines.dialect import Dialect
 from indb_trees.model.model import Combine, Distribution, Model
 from indb_trees.model.rows import Rows, sparse_value
 from indb_trees.model.table import typed_nodes
+from indb_trees.model.templates import template
 
 _SHARES = {
     Distribution.RAWCOUNT: "totals",
@@ -17,26 +15,19 @@ _SHARES = {
 }
 
 
-@cache
-def template(name: str) -> str:
-    """A file of sql/, which lies inside an installed package and beside a checked-out one."""
-    package = Path(__file__).parents[1]
-    folder = package / "sql" if (package / "sql").is_dir() else package.parent / "sql"
-    return (folder / f"{name}.sql").read_text(encoding="utf-8").rstrip()
-
-
 def joined_scores(dialect: Dialect, model: Model, table: str, rows: Rows, per_tree: bool) -> str:
     """The columns of `compiled_scores`. `per_tree` adds a row for each tree, and a column `tree` that names it."""
     header, used = model.header, model.used_inputs
+    slot = "split.slot" if model.is_binary else "rule.slot"
     if rows.is_sparse:
         prepared, values = rows.sql, "slots, numbers, texts"
-        number, text = (sparse_value(dialect, model, "split.slot", categorical) for categorical in (False, True))
+        number, text = (sparse_value(dialect, model, slot, categorical) for categorical in (False, True))
     else:
         numbers = ["NULL" if item.kind.is_categorical else f"x{slot}" for slot, item in enumerate(used)]
         texts = [f"x{slot}" if item.kind.is_categorical else "NULL" for slot, item in enumerate(used)]
         lists = [f"[{', '.join(numbers)}]::DOUBLE[] AS numbers", f"[{', '.join(texts)}]::VARCHAR[] AS texts"]
         prepared, values = f"SELECT {', '.join(rows.carried_columns + lists)} FROM ({rows.sql})", "numbers, texts"
-        number, text = "numbers[split.slot + 1]", "texts[split.slot + 1]"
+        number, text = f"numbers[{slot} + 1]", f"texts[{slot} + 1]"
 
     if header.averages_classes:
         scores = [f"avg(shares[{output + 1}]) AS s{output}" for output in range(header.outputs)]
@@ -47,15 +38,21 @@ def joined_scores(dialect: Dialect, model: Model, table: str, rows: Rows, per_tr
     else:
         scores = [f"sum(CASE WHEN output = {k} THEN value ELSE 0 END) AS s{k}" for k in range(header.outputs)]
 
+    form = "binary" if model.is_binary else "general"
+    splits = template(f"score_{form}_splits").format(
+        slot=dialect.level_number("input", [item.name for item in used]),
+        surrogates=typed_nodes(dialect, table, surrogates=True),
+    )
+    child = template(f"score_{form}_child").format(number=number, text=text)
     steps = (
-        template("score_step").format(level=level + 1, previous=level, values=values, number=number, text=text)
+        template("score_step").format(level=level + 1, previous=level, values=values, child=child)
         for level in range(model.depth)
     )
     return template("score_join").format(
         rows=prepared,
         nodes=typed_nodes(dialect, table),
         tree_count=model.tree_count,
-        slot=dialect.level_number("input", [item.name for item in used]),
+        splits=splits,
         distribution=_SHARES[header.distribution],
         values=values,
         steps="".join(steps),

@@ -44,6 +44,7 @@ class Combine(StrEnum):
 
     MEAN = "mean"  # of values, or of class distributions
     SUM = "sum"  # of values, per output; classes then pass through a softmax
+    EXP_SUM = "exp_sum"  # the exponential of the sum of values
     MEDIAN = "median"  # of values, by the trees' weights
 
 
@@ -86,6 +87,20 @@ class Model:
     header: Header
     # Ordered by tree and node. A parent comes before its children, and siblings are neighbours.
     nodes: pd.DataFrame
+    # Rules that lead to `node` if its parent's input is missing. `output` is the rank, and `gain` the agreement.
+    surrogates: pd.DataFrame | None = None
+    # It was read from Teradata's layout, so no table holds these nodes.
+    is_foreign: bool = False
+
+    @cached_property
+    def rules(self) -> pd.DataFrame:
+        columns = ["input", "levels"]
+        return pd.concat([frame[columns] for frame in (self.nodes, self.surrogates) if frame is not None])
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether each split is one test with two outcomes."""
+        return self.surrogates is None and len(self.nodes) == self.tree_count + 2 * (~self.nodes["is_leaf"]).sum()
 
     @property
     def tree_count(self) -> int:
@@ -97,12 +112,12 @@ class Model:
 
     @cached_property
     def used_inputs(self) -> list[Input]:
-        names = set(self.nodes["input"].dropna())
+        names = set(self.rules["input"].dropna())
         return [item for item in self.header.inputs if item.name in names]
 
     def named_levels(self, name: str) -> set[str]:
         """The levels of a categorical input that some rule names."""
-        lists = self.nodes.loc[self.nodes["input"] == name, "levels"].dropna().unique()
+        lists = self.rules.loc[self.rules["input"] == name, "levels"].dropna().unique()
         return {level for text in lists for level in json.loads(text)}
 
     def first_rounds(self, rounds: int) -> Model:

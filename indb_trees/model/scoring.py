@@ -18,18 +18,23 @@ _LEAST_EXPONENT = -700
 _NORMAL_95 = 1.96
 
 
+def compiles(model: Model, rows: Rows) -> bool:
+    return model.is_foreign or (
+        len(model.rules) <= MAX_COMPILED_NODES
+        and model.depth <= MAX_COMPILED_DEPTH
+        and not (rows.is_sparse and len(model.used_inputs) > MAX_COMPILED_ATTRIBUTES)
+    )
+
+
 def predictions(dialect: Dialect, model: Model, table: str, rows: Rows, per_tree: bool = False) -> str:
     """A query with the carried columns, `prediction`, `lower` and `upper`, and `tree` if `per_tree`.
 
     A classifier adds `label` (the prediction as text), `prob`, and `p{k}` for each class.
     """
-    compiles = (
-        len(model.nodes) <= MAX_COMPILED_NODES
-        and model.depth <= MAX_COMPILED_DEPTH
-        and not (rows.is_sparse and len(model.used_inputs) > MAX_COMPILED_ATTRIBUTES)
-        and not per_tree
+    is_compiled = compiles(model, rows) and not per_tree
+    scores = (
+        compiled_scores(dialect, model, rows) if is_compiled else joined_scores(dialect, model, table, rows, per_tree)
     )
-    scores = compiled_scores(dialect, model, rows) if compiles else joined_scores(dialect, model, table, rows, per_tree)
     kept = rows.carried_columns + ["tree"] * per_tree
     return (_classes if model.header.labels else _values)(dialect, model, scores, kept)
 
@@ -38,6 +43,8 @@ def _values(dialect: Dialect, model: Model, scores: str, kept: list[str]) -> str
     prediction, margin = "s0", "0"
     if model.header.combine is Combine.SUM:
         prediction = f"s0 + {dialect.number(model.header.base_score[0])}"
+    elif model.header.combine is Combine.EXP_SUM:
+        prediction = f"exp(s0 + {dialect.number(model.header.base_score[0])})"
     elif model.header.combine is Combine.MEAN:
         margin = f"coalesce(spread, 0) * {dialect.number(_NORMAL_95 / model.tree_count**0.5)}"
     items = [f"{prediction} AS prediction", f"{prediction} - {margin} AS lower", f"{prediction} + {margin} AS upper"]

@@ -5,7 +5,9 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+from contextlib import ExitStack
 from dataclasses import asdict
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ import pandas as pd
 from indb_trees.engines.dialect import Dialect
 from indb_trees.engines.engine import Engine
 from indb_trees.errors import Error
+from indb_trees.model import teradata
 from indb_trees.model.inputs import Input, Kind
 from indb_trees.model.model import NODE_COLUMNS, Combine, Distribution, Header, Model
 
@@ -25,17 +28,20 @@ _SAFE_TYPE = re.compile(r"[A-Z_ ]+(\(\d+,\d+\))?|ENUM\('([^']|'')*'(, '([^']|'')
 def store(engine: Engine, model: Model) -> str:
     """Write the model to a scratch table."""
     dialect = engine.dialect
-    with engine.uploaded(model.nodes) as view:
-        return engine.scratch(
-            "model",
-            f"SELECT {FORMAT_VERSION} AS format_version, 'model' AS kind, "
-            f"{dialect.typed(NODE_COLUMNS, 'NULL')}, {dialect.text(_details(model))} AS details "
-            f"UNION ALL SELECT {FORMAT_VERSION}, 'node', {dialect.typed(NODE_COLUMNS)}, NULL FROM {view}",
-        )
+    header = f"{dialect.typed(NODE_COLUMNS, 'NULL')}, {dialect.text(_details(model))} AS details"
+    parts = [f"SELECT {FORMAT_VERSION} AS format_version, 'model' AS kind, {header}"]
+    with ExitStack() as uploads:
+        for kind, frame in (("node", model.nodes), ("surrogate", model.surrogates)):
+            if frame is not None:
+                view = uploads.enter_context(engine.uploaded(frame))
+                parts.append(f"SELECT {FORMAT_VERSION}, '{kind}', {dialect.typed(NODE_COLUMNS)}, NULL FROM {view}")
+        return engine.scratch("model", " UNION ALL ".join(parts))
 
 
 def load(engine: Engine, relation: str, shown: str) -> Model:
     present = {column.name.lower() for column in engine.columns(relation)}
+    if "format_version" not in present and present >= teradata.REQUIRED:
+        return teradata.read_tree(engine, relation, shown)
     if not {"format_version", "kind", "details"} <= present:
         raise Error(f"{shown} is not a model table: it lacks the columns that a trainer's OutputTable has.")
     headers = engine.rows(
@@ -57,37 +63,42 @@ def load(engine: Engine, relation: str, shown: str) -> Model:
     if lost := sorted(set(NODE_COLUMNS) - present):
         raise damaged(f"the column {lost[0]} is missing")
     nodes = engine.frame(f"{typed_nodes(engine.dialect, relation)} ORDER BY 1 ASC, 2 ASC")
+    others = engine.frame(f"{typed_nodes(engine.dialect, relation, surrogates=True)} ORDER BY 1 ASC, 2 ASC, output ASC")
+    surrogates = others if len(others) else None
     try:
         details = json.loads(headers[0][1])
-        if details.pop("checksum") != _checksum(details, nodes):
+        if details.pop("checksum") != _checksum(details, nodes, surrogates):
             raise damaged("its rows were edited, added or removed after training")
-        model = Model(_header(details), nodes)
+        model = Model(_header(details), nodes, surrogates)
         _check_shape(model)
     except (ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
         raise damaged(f"its contents cannot be read ({error})") from None
     return model
 
 
-def typed_nodes(dialect: Dialect, relation: str) -> str:
+def typed_nodes(dialect: Dialect, relation: str, surrogates: bool = False) -> str:
     """The node rows with their proper types, which a copy of the table may have changed."""
     casts = (f"TRY_CAST({dialect.name(name)} AS {kind}) AS {dialect.name(name)}" for name, kind in NODE_COLUMNS.items())
-    return f"SELECT {', '.join(casts)} FROM {relation} WHERE CAST(kind AS VARCHAR) IS DISTINCT FROM 'model'"
+    wanted = "= 'surrogate'" if surrogates else "NOT IN ('model', 'surrogate')"
+    return f"SELECT {', '.join(casts)} FROM {relation} WHERE coalesce(CAST(kind AS VARCHAR), '') {wanted}"
 
 
 def is_current(dialect: Dialect, relation: str, model: Model) -> str:
     """A condition that holds while `relation` still holds `model`."""
+    if model.is_foreign:
+        return f"{teradata.fingerprint(relation)} = {dialect.text(model.header.statistics['fingerprint'])}"
     checksum = dialect.text(f"%{json.loads(_details(model))['checksum']}%")
     return f"(SELECT count(*) FROM {relation} WHERE CAST(details AS VARCHAR) LIKE {checksum}) = 1"
 
 
 def _details(model: Model) -> str:
     details = asdict(model.header)
-    return json.dumps({**details, "checksum": _checksum(details, model.nodes)})
+    return json.dumps({**details, "checksum": _checksum(details, model.nodes, model.surrogates)})
 
 
-def _checksum(details: dict[str, Any], nodes: pd.DataFrame) -> str:
+def _checksum(details: dict[str, Any], *frames: pd.DataFrame | None) -> str:
     digest = hashlib.sha256(json.dumps(details, sort_keys=True).encode())
-    for name, kind in NODE_COLUMNS.items():
+    for nodes, (name, kind) in product([frame for frame in frames if frame is not None], NODE_COLUMNS.items()):
         present = nodes[name].notna().to_numpy()
         digest.update(present.tobytes())
         values = nodes[name][present]
@@ -118,8 +129,9 @@ def _check_shape(model: Model) -> None:
     if (
         not (nodes["node"] == nodes.groupby("tree").cumcount()).all()
         or not (branches["parent"] < branches["node"]).all()
-        or len(branches) != 2 * (~nodes["is_leaf"]).sum()
-        or not set(branches["input"]) <= {item.name for item in model.header.inputs}
+        or len(branches[["tree", "parent"]].drop_duplicates()) != (~nodes["is_leaf"]).sum()
+        or branches["missing"].sum() != (~nodes["is_leaf"]).sum()
+        or not set(model.rules["input"].dropna()) <= {item.name for item in model.header.inputs}
         or len(model.header.base_score) != model.header.outputs
     ):
         raise ValueError("its nodes do not form trees over its inputs")

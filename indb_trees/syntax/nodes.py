@@ -89,14 +89,36 @@ class Call:
     span: Span
 
 
-Part = str | Parameter | CommonTable | Call
+@dataclass(frozen=True)
+class TableRules:
+    """What Teradata would keep true of the table that a statement creates or inserts into."""
+
+    table: tuple[str, ...]
+    is_new: bool
+    is_temporary: bool = False
+    is_set: bool = False
+    empties_on_commit: bool = False
+    unique_keys: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Help:
+    """HELP FUNCTION with a name, or HELP FUNCTIONS."""
+
+    name: Value | None
+
+
+Part = str | Parameter | CommonTable | Call | Help
 
 
 @dataclass(frozen=True)
 class Statement:
     body: Fragment
     span: Span
-    has_call: bool
+    # It cannot go to the engine as it was written.
+    is_rewritten: bool
+    # It returns rows, and changes nothing by itself.
+    is_query: bool
     # It creates a view or a macro, so its SQL runs later, each time that is used.
     is_stored: bool
     # It is an EXPLAIN or ends in WITH NO DATA, so it needs types and no rows.
@@ -104,3 +126,4 @@ class Statement:
     parameters: tuple[Parameter, ...]
     # How often each name occurs, in lower case.
     mentions: Counter[str]
+    rules: TableRules | None = None

@@ -1,10 +1,9 @@
-"""Parsing a script into statements, and Teradata's table-function calls inside them."""
+"""Parsing one statement, and Teradata's table-function calls inside it."""
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import takewhile
 
 from indb_trees.errors import Error, Span
@@ -13,6 +12,7 @@ from indb_trees.syntax.nodes import (
     Call,
     CommonTable,
     Fragment,
+    Help,
     Input,
     Output,
     Parameter,
@@ -20,11 +20,10 @@ from indb_trees.syntax.nodes import (
     Statement,
     Value,
 )
-from indb_trees.syntax.tokens import Token, tokenize
+from indb_trees.syntax.tokens import Token, spelt, tokenize
 
 MAX_INPUTS = 16
 MAX_NESTING = 200
-_MAY_HOLD_CALL = re.compile(r"\((?:\s|--[^\r\n]*+)*+(?:on\b|/\*)", re.IGNORECASE)
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _INPUT_FOLLOWERS = {"AS", "ON", "OUT", "USING", "PARTITION", "HASH", "DIMENSION", "LOCAL", "ORDER", ")"}
 _CREATE_MODIFIERS = {"CREATE", "OR", "REPLACE", "TEMP", "TEMPORARY", "RECURSIVE"}
@@ -32,84 +31,85 @@ _CREATE_MODIFIERS = {"CREATE", "OR", "REPLACE", "TEMP", "TEMPORARY", "RECURSIVE"
 Scope = tuple[CommonTable, ...]
 
 
-def may_hold_call(sql: str) -> bool:
-    """A quick test that spares most plain SQL the parser."""
-    return bool(_MAY_HOLD_CALL.search(sql))
-
-
-def parse_script(sql: str) -> list[Statement]:
-    return _Parser(sql).script()
+def parse_statement(tokens: Sequence[Token]) -> Statement:
+    return _Parser(tokens).statement()
 
 
 def parse_table_name(text: str) -> tuple[str, ...]:
     """The parts of a name such as `models."loan model"`."""
-    parser = _Parser(text)
-    parts = parser.qualified_name()
-    if parser.next.kind != "end":
+    tokens = list(tokenize(text))
+    if len(tokens) % 2 == 0 or not all(t.key == "." if i % 2 else t.is_name for i, t in enumerate(tokens)):
         raise Error(f"{text!r} is not a table name. Put double quotes around a name with special characters.")
-    return parts
+    return tuple(token.value for token in tokens[::2])
 
 
 class _Parser:
-    def __init__(self, sql: str) -> None:
-        self.sql = sql
-        self.tokens = [*tokenize(sql), Token("end", Span(sql, len(sql), len(sql)), ";")]
+    def __init__(self, tokens: Sequence[Token]) -> None:
+        last = max((token.span for token in tokens), key=lambda span: span.end)
+        self.tokens = [*tokens, Token("end", Span(last.source, last.end, last.end), ";", "")]
         self.at = 0
         self.depth = 0
         self.parameters: list[Parameter] = []
 
-    def script(self) -> list[Statement]:
-        statements = []
-        while self.next.kind != "end":
-            if not self.accept(";"):
-                statements.append(self.statement())
-        return statements
-
     def statement(self) -> Statement:
-        first, self.parameters = self.at, []
-        body = self.fragment((), lambda: False)
-        keys = [token.key for token in self.tokens[first : self.at]]
+        keys = [token.key for token in self.tokens[:-1]]
+        is_help = keys[:2] in (["HELP", "FUNCTION"], ["HELP", "FUNCTIONS"])
+        body = Fragment([self.help()]) if is_help else self.fragment((), lambda: False)
         modifiers = len(list(takewhile(_CREATE_MODIFIERS.__contains__, keys)))
         is_explain = keys[0] in ("EXPLAIN", "DESCRIBE")
         return Statement(
             body,
-            self.span_from(first),
-            has_call=any(body.calls()),
+            self.span_from(0),
+            is_rewritten=is_help or any(body.calls()),
+            is_query=is_help or is_explain or keys[0] in ("SELECT", "FROM", "WITH", "VALUES", "SHOW", "SUMMARIZE", "("),
             is_stored=keys[0] == "PREPARE"
             or (modifiers > 0 and any(key in ("VIEW", "MACRO", "FUNCTION") for key in keys[modifiers : modifiers + 1])),
             is_dry=(is_explain and "ANALYZE" not in keys[1:3]) or keys[-3:] == ["WITH", "NO", "DATA"],
             parameters=tuple(self.parameters),
-            mentions=Counter(token.value.lower() for token in self.tokens[first : self.at] if token.is_name),
+            mentions=Counter(token.value.lower() for token in self.tokens if token.is_name),
         )
+
+    def help(self) -> Help:
+        self.at = 2
+        name = Value(self.qualified_name()[-1], self.span_from(2)) if self.peek(-1).key == "FUNCTION" else None
+        if self.next.kind != "end":
+            raise self.unexpected("the end of the statement")
+        return Help(name)
 
     def fragment(self, scope: Scope, done: Callable[[], bool]) -> Fragment:
         """Copy SQL until `done()` holds outside all brackets, or the statement ends."""
         self.depth += 1
         if self.depth > MAX_NESTING:
             raise Error(f"Calls and WITH clauses nest more than {MAX_NESTING} deep.", self.next.span)
-        result, copied = Fragment(), self.next.span.start
+        result, first = Fragment(), self.at
+        copied = first
         outer_scopes: list[Scope] = []
+
+        def copy(end: int) -> None:
+            text = spelt(self.tokens[copied:end])
+            result.parts.append(text.removeprefix(self.tokens[first].gap) if copied == first else text)
 
         def splice(start: int, part: Part) -> None:
             nonlocal copied
-            result.parts += [self.sql[copied:start], part]
-            copied = self.tokens[self.at - 1].span.end
+            copy(start)
+            result.parts += [self.tokens[start].gap * (start > first), part]
+            copied = self.at
 
         in_with = recursive = False
         while self.next.key != ";" and (outer_scopes or not done()):
-            token = self.next
+            token, start = self.next, self.at
             if in_with and self.starts_common_table():
                 table = self.common_table(scope, recursive)
                 scope = (*scope, table)
-                splice(token.span.start, table)
+                splice(start, table)
                 result.names |= table.definition.names
                 in_with = self.accept(",")
                 continue
             in_with = False
             if self.starts_call():
-                splice(token.span.start, self.call(scope))
+                splice(start, self.call(scope))
             elif token.kind == "parameter":
-                splice(token.span.start, self.parameter())
+                splice(start, self.parameter())
             elif self.accept("WITH"):
                 in_with, recursive = True, self.accept("RECURSIVE")
             else:
@@ -120,7 +120,7 @@ class _Parser:
                     scope = outer_scopes.pop()
                 elif token.is_name:
                     result.names.add(token.value.lower())
-        result.parts.append(self.sql[copied : max(copied, self.tokens[self.at - 1].span.end)])
+        copy(self.at)
         self.depth -= 1
         return result
 
@@ -163,7 +163,8 @@ class _Parser:
                 outputs.append(self.output())
         if len(inputs) > MAX_INPUTS:
             raise Error(f"A call takes at most {MAX_INPUTS} ON clauses; {name} has {len(inputs)}.", span)
-        if self.accept("USING"):
+        # Aster's calls have no USING.
+        if self.accept("USING") or (self.next.is_name and self.peek(1).key == "("):
             while self.next.key != ")":
                 arguments.append(self.argument())
         self.expect(")", "ON, OUT TABLE, USING or ')'")
@@ -243,7 +244,7 @@ class _Parser:
             return self.parameter()
         if self.next.is_name:
             self.qualified_name()
-            return Value("".join(token.span.text for token in self.tokens[first : self.at]), self.span_from(first))
+            return Value("".join(token.text for token in self.tokens[first : self.at]), self.span_from(first))
         sign = self.peek(-1).key if self.accept("-", "+") else ""
         if self.next.kind not in (("number",) if sign else ("number", "string", "dollars")):
             raise self.unexpected("a value")
@@ -252,7 +253,7 @@ class _Parser:
 
     def parameter(self) -> Parameter:
         label = self.next.value[1:]
-        key = len(self.parameters) if not label else int(label) - 1 if label.isdecimal() else label
+        key = int(label) - 1 if label.isdecimal() and len(label) < 10 else label
         self.parameters.append(Parameter(key, self.next.span))
         self.at += 1
         return self.parameters[-1]
@@ -287,7 +288,8 @@ class _Parser:
 
     def unexpected(self, wanted: str) -> Error:
         found = {"end": "the end of the statement", "unclosed": "a quote that is never closed"}.get(self.next.kind)
-        return Error(f"Expected {wanted}, but found {found or self.next.span.text[:40]}.", self.next.span)
+        return Error(f"Expected {wanted}, but found {found or self.next.text[:40]}.", self.next.span)
 
     def span_from(self, first: int) -> Span:
-        return Span(self.sql, self.tokens[first].span.start, self.tokens[self.at - 1].span.end)
+        spans = [token.span for token in self.tokens[first : max(self.at, first + 1)]]
+        return Span(spans[0].source, min(span.start for span in spans), max(span.end for span in spans))

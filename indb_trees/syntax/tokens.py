@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from indb_trees.errors import Span
@@ -20,7 +20,7 @@ _TOKEN = re.compile(
     | (?P<number>    (?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][+-]?\d+)? )
     | (?P<word>      [^\W\d][\w$]* )
     | (?P<unclosed>  ['"].* )
-    | (?P<symbol>    . )
+    | (?P<symbol>    <[-=]> | ->>? | [<>!=:^]= | <[<>@] | [>@=]> | :: | // | \*\* | \|\| | . )
     """,
     re.VERBOSE | re.DOTALL,
 )
@@ -33,6 +33,10 @@ class Token:
     span: Span
     # Upper case for a word, the text itself for a symbol, otherwise empty: what the grammar matches on.
     key: str
+    # It differs from the span's text in a translated statement.
+    text: str
+    # The blanks and comments before it.
+    gap: str = " "
 
     @property
     def is_name(self) -> bool:
@@ -41,7 +45,7 @@ class Token:
     @property
     def value(self) -> str:
         """The text without its quotes."""
-        text = self.span.text
+        text = self.text
         if self.kind in ("string", "quoted"):
             return text[1:-1].replace(text[0] * 2, text[0])
         if self.kind == "dollars":
@@ -50,14 +54,22 @@ class Token:
         return text
 
 
-def tokenize(sql: str) -> Iterator[Token]:
-    position = 0
+def tokenize(sql: str, position: int = 0) -> Iterator[Token]:
+    previous = Token("end", Span(sql, position, position), "", "")
     while match := _TOKEN.match(sql, position):
         kind = match.lastgroup or ""
         position = _comment_end(sql, match.start()) if kind == "comment" else match.end()
         if kind not in ("blank", "comment"):
-            key = match[0].upper() if kind in ("word", "symbol") else ""
-            yield Token(kind, Span(sql, match.start(), position), key)
+            # After a dot, a word is a name and never a keyword.
+            key = match[0].upper() if kind == "symbol" or (kind == "word" and previous.key != ".") else ""
+            previous = Token(
+                kind, Span(sql, match.start(), position), key, match[0], sql[previous.span.end : match.start()]
+            )
+            yield previous
+
+
+def spelt(tokens: Iterable[Token]) -> str:
+    return "".join(token.gap + token.text for token in tokens)
 
 
 def _comment_end(sql: str, start: int) -> int:

@@ -1,0 +1,154 @@
+"""From a trainer's arguments to its settings, and the checks that involve more than one argument or the data."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from dataclasses import fields, replace
+
+from indb_trees.engines.engine import Engine
+from indb_trees.errors import Error, suggestion
+from indb_trees.functions.call import BoundCall
+from indb_trees.functions.spec import Real, Trainer
+from indb_trees.learn.binned import Binned
+from indb_trees.learn.cuts import Levels
+from indb_trees.learn.keyvalue import MAX_PIVOTED
+from indb_trees.learn.sample import steady
+from indb_trees.learn.settings import Settings
+from indb_trees.learn.source import Source
+from indb_trees.learn.worth import TESTS
+from indb_trees.model.inputs import class_number
+
+Call = BoundCall[Trainer]
+
+
+def settings_of(call: Call, source: Source | None = None) -> Settings:
+    """Each setting is the argument of the same name."""
+    values = {re.sub(r"(?<!^)(?=[A-Z])", "_", item.name).lower(): call[item.name] for item in call.function.arguments}
+    for name in ("num_trees", "tree_size"):
+        values[name] = call.default(name.title().replace("_", "")) if values.get(name) == -1 else values.get(name)
+    values["min_node_size"] += call.function.stops_at_min_node_size
+    values["keeps_history"] = bool({"HistoryTable", "MetaInformationTable"} & set(call.outputs))
+    if call.function.wraps_trainer:
+        values["num_folds"] = None
+    settings = Settings(**{f.name: values[f.name] for f in fields(Settings) if values.get(f.name) is not None})
+    return replace(settings, directions=_directions(call, source)) if source and "Monotone" in call else settings
+
+
+def check_arguments(call: Call, roles: Collection[str]) -> None:
+    """`roles` are those of the call's ON clauses."""
+    if "SplitsTable" in roles:
+        call.refuse("NumSplits", "NumBins", reason="cannot be used with a SplitsTable, which gives the cuts")
+        if "IntermediateSplitsTable" in call.outputs:
+            raise Error("A SplitsTable excludes IntermediateSplitsTable.", call.outputs["IntermediateSplitsTable"][1])
+    elif "IntermediateSplitsTable" not in call.outputs:
+        call.refuse("SplitsValueColumn", reason="needs a SplitsTable or an IntermediateSplitsTable")
+    if "NumSplits" in call:
+        call.refuse("NumBins", reason="cannot be used with NumSplits")
+        if call["NumSplits"] < 2 and call["ApproxSplits"] is not False:
+            raise call.error("NumSplits", "NumSplits must be at least 2, unless ApproxSplits is false.")
+    if "FinalResponseTable" in call.outputs:
+        call.require("IDColumn", reason="for a FinalResponseTable")
+    if "ValidationTable" in roles:
+        call.refuse("ValidationFraction", reason="cannot be used with a ValidationTable")
+    for first, second in (("TreeSize", "SampleFraction"), ("Mtry", "ColumnSubSampling")):
+        if first in call:
+            call.refuse(second, reason=f"cannot be used with {first}")
+    if call["LossFunction"] != "quantile":
+        call.refuse("Quantile", reason="needs LossFunction('quantile')")
+    if call["SplitMeasure"] not in TESTS:
+        call.refuse("Alpha", reason="is for the tests: SplitMeasure chaid, chisquare or ftest")
+    if call["NumSurrogates"] and call["MissingValues"] == "branch":
+        raise call.error("NumSurrogates", "Surrogates would have nothing to do under MissingValues('branch').")
+    _check_pruning(call, "ValidationTable" in roles or "ValidationFraction" in call)
+
+
+def _check_pruning(call: Call, has_validation: bool) -> None:
+    if call["Prune"] != "c45":
+        call.refuse("Confidence", reason="needs Prune('c45')")
+    if call["Prune"] in (None, "none"):
+        call.refuse("NumLeaves", reason="needs Prune")
+        if "PruningTable" in call.outputs:
+            raise Error("A PruningTable needs Prune.", call.outputs["PruningTable"][1])
+    if not call.function.wraps_trainer and (call["Prune"] != "costcomplexity" or has_validation or "NumLeaves" in call):
+        call.refuse("NumFolds", reason="is for Prune('costcomplexity') without validation rows or NumLeaves")
+
+
+def check_source(engine: Engine, call: Call, source: Source) -> None:
+    if (call["Mtry"] or 0) > len(source.inputs):
+        raise call.error("Mtry", f"Mtry is {call['Mtry']}, but there are only {len(source.inputs)} inputs.")
+    if "BaseScore" in call and source.labels and not 0 < call["BaseScore"] < 1:
+        raise call.error("BaseScore", f"To classify, BaseScore must lie between 0 and 1, not at {call['BaseScore']}.")
+    if call["LossFunction"] == "binomial" and len(source.labels) > 2:
+        raise call.error(
+            "LossFunction",
+            f"'binomial' needs two classes, but the response has {len(source.labels)}. Use 'softmax'.",
+        )
+    measure = call["SplitMeasure"]
+    if source.labels and measure in TESTS and (source.is_weighted or "ClassWeights" in call):
+        raise call.error(
+            "SplitMeasure", f"SplitMeasure('{measure}') tests counts, so it takes no WeightColumn or ClassWeights."
+        )
+    if not source.labels:
+        call.refuse("ClassWeights", "TargetEvent", reason="is for classification")
+        if call["Prune"] == "c45":
+            raise call.error("Prune", "Prune('c45') is for classification.")
+    if call["NumSurrogates"] and source.cells:
+        raise call.error("NumSurrogates", f"Surrogates take dense input, or up to {MAX_PIVOTED} attributes.")
+    if call["LossFunction"] == "poisson":
+        if (least := engine.row(f"SELECT min(y) FROM {source.rows}")[0]) < 0:
+            raise call.error("LossFunction", f"'poisson' needs a response of at least 0, but it holds {least:g}.")
+        if call["BaseScore"] is not None and call["BaseScore"] <= 0:
+            raise call.error("BaseScore", "For 'poisson', BaseScore must be above 0.")
+
+
+def check_levels(call: Call, data: Binned) -> None:
+    limit = call["MaxNumCategoricalValues"]
+    for item, scale in zip(data.source.inputs, data.scales, strict=True):
+        if limit and isinstance(scale, Levels) and len(scale.names) > limit:
+            count = f"{'over ' * scale.has_rest}{len(scale.names)}"
+            message = f"The input {item.name} has {count} levels, but MaxNumCategoricalValues is {limit}."
+            raise call.error("MaxNumCategoricalValues", message)
+
+
+def class_weights(engine: Engine, call: Call, source: Source) -> list[float] | None:
+    if "ClassWeights" not in call:
+        return None
+    items, factors = call.given["ClassWeights"].items, dict[int, float]()
+    if [item.text.strip().lower() for item in items] == ["balanced"]:
+        totals: dict[int, float] = dict(engine.rows(f"SELECT y, sum(w) FROM {source.rows} GROUP BY y"))
+        rounded = steady if source.is_weighted else float
+        return [
+            rounded(source.total_weight) / (len(totals) * rounded(totals.get(k, 1))) for k in range(len(source.labels))
+        ]
+    for item in items:
+        label, _, weight = item.text.rpartition(":")
+        try:
+            factor = Real(0, 1e12, excludes_low=True).parse(weight)
+        except ValueError:
+            raise Error(
+                f"ClassWeights takes 'balanced', or items such as 'yes:10' with a weight above 0, not '{item.text}'.",
+                item.span,
+            ) from None
+        if factors.setdefault(class_number(source.labels, label, item.span), factor) != factor:
+            raise Error(f"ClassWeights gives '{label}' two weights.", item.span)
+    return [factors.get(k, 1) for k in range(len(source.labels))]
+
+
+def _directions(call: Call, source: Source) -> tuple[int, ...]:
+    if len(source.labels) > 2 or call["LossFunction"] == "softmax":
+        raise call.error("Monotone", "Monotone needs one score: regression, or two classes with 'binomial'.")
+    names, directions = [item.name for item in source.inputs], [0] * len(source.inputs)
+    numbers = {name.lower(): j for j, name in enumerate(names)} | {name: j for j, name in enumerate(names)}
+    for item in call.given["Monotone"].items:
+        name, _, sign = (part.strip() for part in item.text.rpartition(":"))
+        if sign not in ("+", "-"):
+            raise Error(f"Monotone takes items such as 'income:+' or 'debt:-', not '{item.text}'.", item.span)
+        if (j := numbers.get(name, numbers.get(name.strip('"').lower()))) is None:
+            raise Error(f"{name} is not an input. {suggestion(name, names)}", item.span)
+        if source.inputs[j].kind.is_categorical or directions[j]:
+            raise Error(
+                f"{name} is {'listed twice' if directions[j] else 'a category, which has no direction'}.", item.span
+            )
+        directions[j] = 1 if sign == "+" else -1
+    return tuple(directions)

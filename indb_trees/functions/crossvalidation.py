@@ -1,0 +1,89 @@
+"""CrossValidate, and what it shares with AutoTune: training on some of the binned rows, and measuring on the others."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from indb_trees.functions.arguments import settings_of
+from indb_trees.functions.call import BoundCall
+from indb_trees.functions.running import RESULT
+from indb_trees.functions.spec import Trainer
+from indb_trees.functions.training import Training
+from indb_trees.learn import holdout
+from indb_trees.learn.assessment import CLASS_METRICS, VALUE_METRICS, assess
+from indb_trees.learn.binned import Binned
+from indb_trees.learn.settings import Fit, Progress
+from indb_trees.learn.source import Source
+from indb_trees.model.inputs import class_number
+
+Figures = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Fold:
+    # The condition that the binned rows to train on meet.
+    training: str
+    held: Source
+
+
+class _Checkpoints(Progress):
+    def __init__(self, on_checkpoint: Callable[[int, Fit], None]) -> None:
+        self.on_checkpoint = on_checkpoint
+
+    def checkpoint(self, stage: int, so_far: Callable[[], Fit]) -> None:
+        self.on_checkpoint(stage, so_far())
+
+
+class CrossValidation(Training):
+    def check(self) -> None:
+        super().check()
+        counts = dict.fromkeys(["fold", "training_rows", "validation_rows"], "BIGINT")
+        self.columns = counts | dict.fromkeys(CLASS_METRICS + VALUE_METRICS, "DOUBLE")
+
+    def run(self, progress: Progress) -> None:
+        engine, rows = self.engine, []
+        with engine.tuned():
+            with engine.transaction():
+                source = self.read().stored(engine)
+                data = self.binned(self.call, source)
+            folds = self.folds(source, self.call["NumFolds"])
+            for number, fold in enumerate(folds, 1):
+                figures = self.measured(self.call, data, fold, CLASS_METRICS if source.labels else VALUE_METRICS)
+                counts = [number, source.count - fold.held.count, fold.held.count]
+                rows.append([*counts, *map(figures.get, CLASS_METRICS + VALUE_METRICS)])
+                progress.show("fold", number, len(folds))
+        self.publish(RESULT, self.columns, rows)
+
+    def folds(self, source: Source, count: int) -> list[Fold]:
+        conditions = holdout.folds(self.engine, source.rows, len(source.labels), count, self.call["Seed"], "folds")
+        return [Fold(f"NOT {condition}", source.where(self.engine, condition)) for condition in conditions]
+
+    def measured(
+        self,
+        call: BoundCall[Trainer],
+        data: Binned,
+        fold: Fold,
+        metrics: Sequence[str],
+        on_the_way: Callable[[int, Figures], None] | None = None,
+    ) -> Figures:
+        """A trainer that needs validation rows takes them from the fold's training rows."""
+        engine, settings, labels = self.engine, settings_of(call, data.source), data.source.labels
+        given = call.given.get("TargetEvent")
+        event = class_number(labels, given.value, given.items[0].span) if given else None
+        most_bins = (
+            None if data.source.cells or "NumSplits" in call or "SplitsTable" in self.tables else settings.num_bins
+        )
+
+        def figures(fit: Fit) -> Figures:
+            return assess(engine, self.model_of(call, data.source, fit), fold.held, metrics, event)
+
+        with engine.scratch_space():
+            own = data.subset(fold.training, most_bins)
+            if settings.needs_validation or (settings.uses_validation and "ValidationFraction" in call):
+                fraction = call["ValidationFraction"] or holdout.DEFAULT_FRACTION
+                is_held = holdout.validation_rows(engine, own.table, len(labels), fraction, settings.seed, "validation")
+                own, held = own.subset(f"NOT {is_held}"), own.subset(is_held)
+                own.validation = held
+            progress = _Checkpoints(lambda stage, fit: on_the_way(stage, figures(fit))) if on_the_way else Progress()
+            return figures(call.function.fit(own, settings, progress))

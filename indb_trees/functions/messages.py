@@ -1,0 +1,41 @@
+"""What a trainer reports."""
+
+from __future__ import annotations
+
+from indb_trees.functions.call import BoundCall
+from indb_trees.functions.spec import Trainer
+from indb_trees.learn.binned import Binned
+from indb_trees.learn.settings import Fit
+from indb_trees.learn.source import Source
+from indb_trees.model.model import Model
+
+_MOST_NAMES_LISTED = 200
+
+
+def messages_of(call: BoundCall[Trainer], source: Source, data: Binned, fit: Fit, model: Model) -> list[str]:
+    stored = f" in {call.outputs['OutputTable'][0].parts[-1]}" if "OutputTable" in call.outputs else ""
+    messages = [f"{call.function.name} model created{stored}"]
+    messages.append(
+        f"Model type: classification, {len(source.labels)} classes" if source.labels else "Model type: regression"
+    )
+    messages += [f"Rows received: {source.count + source.dropped}"] * bool(call["DisplayNumProcessedRows"])
+    messages.append(f"Rows used: {source.count}")
+    if source.dropped:
+        messages.append(
+            f"Rows dropped for having no response{' or zero weight' * source.is_weighted}: {source.dropped}"
+        )
+    for title, categorical in (("Numeric", False), ("Categorical", True)):
+        if names := [source.inputs[j].name for j in source.numbered(categorical)]:
+            more = len(names) - _MOST_NAMES_LISTED
+            messages.append(
+                f"{title} inputs: {', '.join(names[:_MOST_NAMES_LISTED])}" + f" and {more} more" * (more > 0)
+            )
+    messages += [
+        f"Warning: the input {item.name} looks like a row id. If it is one, name it in IDColumn."
+        for item, scale in zip(source.inputs, data.scales, strict=True)
+        if scale.is_id_like
+    ]
+    sampling = [f"a weighted sample of {data.source.count} rows"] * data.source.is_sample
+    sampling += [f"each tree's splits found on about {fit.sample_size} rows"] * bool(fit.sample_size)
+    messages.append(f"Row sampling: auto ({'; '.join(sampling)})" if sampling else "Row sampling: none")
+    return [*messages, f"Trees: {model.tree_count}", f"Nodes: {len(model.nodes)}", *fit.notes]

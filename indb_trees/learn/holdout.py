@@ -1,0 +1,56 @@
+"""Dealing rows into folds, or into training and validation rows, so that each part has its share of each class.
+
+A row's part follows from its `key` and `y`, so one condition picks the same rows before and after binning.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from indb_trees.engines.engine import Engine
+from indb_trees.errors import Error
+from indb_trees.learn.sample import salt
+
+DEFAULT_FRACTION = 0.3
+
+
+def folds(engine: Engine, rows: str, classes: int, count: int, seed: int, purpose: str) -> list[str]:
+    """For each fold, the condition that its rows meet."""
+    # A class deals its rows in equal runs. Its longer runs go to the folds that the earlier classes left short.
+    size, longer = f"(places // {count})", f"(places % {count})"
+    run = f"CASE WHEN place < {longer} * ({size} + 1) THEN place // ({size} + 1) ELSE (place - {longer}) // {size} END"
+    part = _parts(engine, rows, classes, seed, purpose, f"({run} + earlier) % {count}", count)
+    return [f"({part} = {fold})" for fold in range(count)]
+
+
+def validation_rows(engine: Engine, rows: str, classes: int, fraction: float, seed: int, purpose: str) -> str:
+    """The condition that they meet. Every class keeps a row to train on."""
+    is_held = f"place >= greatest(1, round(places * {engine.dialect.number(1 - fraction)}))"
+    return f"({_parts(engine, rows, classes, seed, purpose, f'({is_held})::INTEGER', 2)} = 1)"
+
+
+def _parts(engine: Engine, rows: str, classes: int, seed: int, purpose: str, part: str, count: int) -> str:
+    """`part` gives a part to the row at `place` among the `places` rows of its `stratum`, in a random order.
+
+    `earlier` is the number of rows in the strata before.
+    """
+    dialect, stratum = engine.dialect, "y::INTEGER" if classes else "0"
+    draw = dialect.uniform("key", salt(dialect, seed, purpose))
+    starts = engine.rows(
+        f"SELECT stratum, min(draw), {part} AS part FROM (SELECT *, count(*) OVER (PARTITION BY stratum) AS places, "
+        f"rank() OVER (PARTITION BY stratum ORDER BY draw ASC) - 1 AS place, "
+        "rank() OVER (ORDER BY stratum ASC) - 1 AS earlier "
+        f"FROM (SELECT {stratum} AS stratum, {draw} AS draw FROM {rows})) GROUP BY stratum, part ORDER BY 1 ASC, 2 ASC"
+    )
+    if len({part for *_, part in starts}) < count:
+        raise Error(f"There are too few rows to deal into {count} parts for {purpose}.")
+    bounds, parts, taken = (
+        np.full((count, classes or 1), 2.0),
+        np.zeros((classes or 1, count), np.int64),
+        [0] * (classes or 1),
+    )
+    for own, start, number in starts:
+        bounds[taken[own], own], parts[own, taken[own]] = start, number
+        taken[own] += 1
+    passed = " + ".join(f"({draw} >= {dialect.lookup(row.tolist(), 'DOUBLE', stratum)})::INTEGER" for row in bounds[1:])
+    return dialect.lookup(parts.ravel().tolist(), "INTEGER", f"{stratum} * {count} + {passed}")

@@ -1,0 +1,45 @@
+"""The lines of a script that speak to BTEQ, Teradata's client. They may hold a password, so no message quotes them."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from indb_trees.errors import Error, Span
+from indb_trees.syntax.tokens import Token
+
+UNDOTTED = frozenset({"LOGON", "LOGOFF", "QUIT", "EXIT"})
+_SKIPPED = UNDOTTED | {"CONNECTSTRING", "LOGDATA", "LOGMECH", "LOGONPROMPT", "SESSION", "SESSIONS", "TDP"}
+_SKIPPED |= {"SET", "SHOW", "REMARK", "DEFAULTS", "ERRORLEVEL", "ERROROUT", "MAXERROR", "ECHOREQ", "QUIET", "RETLIMIT"}
+_SKIPPED |= {"FOLDLINE", "FORMAT", "HEADING", "NULL", "PAGELENGTH", "SEPARATOR", "SIDETITLES", "TITLEDASHES", "WIDTH"}
+_COMMAND = re.compile(r"\.?([a-z]+)[^\r\n]*", re.IGNORECASE)
+_LOGON = re.compile(r"\.logon[ \t]+[^\s/]+/", re.IGNORECASE)
+# BTEQ reads whatever LOGON lacks from the lines that follow.
+_ANSWERS = re.compile(
+    r"(?:\r?\n[ \t]*(?!(?:sel|select|create|with|insert|bt)\b|\.|--|/\*)\S+[ \t]*(?=\r?\n|$)){0,2}", re.I
+)
+
+
+@dataclass(frozen=True)
+class Command:
+    end: int
+    notice: str
+
+
+def command_at(token: Token, starts_statement: bool) -> Command | None:
+    sql, start = token.span.source, token.span.start
+    if token.key != "." and token.key not in UNDOTTED:
+        return None
+    follows_unfinished = "\n" in token.gap and _LOGON.match(sql, start)
+    if not (starts_statement or follows_unfinished) or not (match := _COMMAND.match(sql, start)):
+        return None
+    name, end, line = match[1].upper(), match.end(), token.span.line
+    if name not in _SKIPPED:
+        # The span's text ends with the name, so that the rest of the line stays unseen.
+        span = Span(sql[: match.end(1)], start, match.end(1))
+        raise Error(f"BTEQ's .{name} is not supported. Control the script from a shell or from Python.", span)
+    if name in ("QUIT", "EXIT"):
+        return Command(len(sql), f"Line {line}: BTEQ's .{name} ends the script.")
+    if name == "LOGON" and "," not in match[0] and (answers := _ANSWERS.match(sql, end)):
+        end = answers.end()
+    return Command(end, f"Line {line}: skipped BTEQ's .{name}.")

@@ -1,0 +1,116 @@
+"""Comparisons in which trailing blanks do not count."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from indb_trees.syntax.groups import Group, Node, joined, key_at, position, split, written
+from indb_trees.syntax.teradata.types import repeating
+from indb_trees.syntax.tokens import Token
+
+_COMPARISONS = {"=", "==", "<>", "!=", "<", ">", "<=", ">="}
+_ARITHMETIC = {"+", "-", "*", "/", "//", "%", "**", "^"}
+_NEVER_TEXT = {"NULL", "TRUE", "FALSE", "ANY", "SOME", "ALL", "COUNT", "SUM", "AVG", "CURRENT_DATE"}
+_TYPED_LITERALS = {"DATE", "TIME", "TIMESTAMP", "INTERVAL"}
+# Whether `=` compares after each of these. Elsewhere it assigns, or names an argument.
+CLAUSES = dict.fromkeys(["SELECT", "WHERE", "ON", "HAVING", "QUALIFY", "WHEN", "BY", "VALUES"], True)
+CLAUSES |= dict.fromkeys(["FROM", "JOIN", "SET", "USING", "INTO", "TO"], False)
+KEYWORDS = {*CLAUSES, ",", "AND", "OR", "NOT", "THEN", "ELSE", "AS", "IS", "IN", "BETWEEN", "LIKE", "DISTINCT"}
+# The planner folds this to `$0` for any other type, so joins and filters keep their speed.
+_TRIMMED = "CASE WHEN typeof($0) LIKE 'VARCHAR%' THEN cast_to_type(rtrim(($0)::VARCHAR, ' '), $0) ELSE $0 END"
+
+
+def compares_after(nodes: Sequence[Node], at: int, so_far: bool) -> bool:
+    return so_far if key_at(nodes, at - 1) == "DISTINCT" else CLAUSES.get(nodes[at].key, so_far)
+
+
+def ignoring_blanks(nodes: Sequence[Node], compares: bool) -> list[Node]:
+    """`compares` is how things stand before the first clause."""
+    if position(nodes, "PIVOT", "UNPIVOT") == 0:
+        return list(nodes)
+    result: list[Node] = []
+    at = 0
+    while at < len(nodes):
+        compares, end = compares_after(nodes, at, compares), _operand_end(nodes, at)
+        if compares and end > at and (comparison := _comparison(nodes, at, end)):
+            rewritten, at = comparison
+            result += rewritten
+        else:
+            result += nodes[at : max(end, at + 1)]
+            at = max(end, at + 1)
+    return result
+
+
+def simple_case(nodes: Sequence[Node]) -> list[Node]:
+    """The inside of `CASE value WHEN value THEN ...`."""
+    first = position(nodes, "WHEN")
+    if not _may_be_text(nodes[:first]) or not _may_be_text(nodes[first + 1 : position(nodes, "THEN")]):
+        return list(nodes)
+    result = _trimmed(nodes[:first])
+    while first < len(nodes):
+        then = position(nodes, "THEN", start=first)
+        following = position(nodes, "WHEN", start=then)
+        result += [nodes[first], *_trimmed(nodes[first + 1 : then]), *nodes[then:following]]
+        first = following
+    return result
+
+
+def _comparison(nodes: Sequence[Node], start: int, end: int) -> tuple[list[Node], int] | None:
+    """If one starts with the operand from `start` to `end`: its new form, and where it ends."""
+    verb = end + (key_at(nodes, end) == "NOT")
+    key, stop = key_at(nodes, verb), _operand_end(nodes, verb + 1)
+    left, sign, right = nodes[start:end], nodes[end : verb + 1], nodes[verb + 1 : stop]
+    if not right or not _may_be_text(left):
+        return None
+    if key == "IN" and isinstance(listed := right[0], Group) and listed.key == "(" and listed.inner:
+        if listed.inner[0].key in ("SELECT", "WITH", "FROM"):
+            template = f"(SELECT {_TRIMMED.replace('$0', 'indb_item')} FROM $0 AS indb_items (indb_item))"
+            return [*_trimmed(left), *sign, *written(template, listed, [listed])], verb + 2
+        if any(map(_may_be_text, items := split(listed.inner))):
+            trimmed = replace(listed, inner=joined([_trimmed(item) for item in items], listed))
+            return [*_trimmed(left), *sign, trimmed], verb + 2
+    elif key in _COMPARISONS and _may_be_text(right):
+        return [*_trimmed(left), *sign, *_trimmed(right)], stop
+    elif key == "BETWEEN" and _may_be_text(right) and key_at(nodes, stop) == "AND":
+        last = _operand_end(nodes, stop + 1)
+        return [*_trimmed(left), *sign, *_trimmed(right), nodes[stop], *_trimmed(nodes[stop + 1 : last])], last
+    return None
+
+
+def _operand_end(nodes: Sequence[Node], at: int) -> int:
+    """The end of the arithmetic that starts at `at`; `at` itself if there is none."""
+    end = at
+    while True:
+        while key_at(nodes, at) in ("+", "-"):
+            at += 1
+        if at >= len(nodes) or nodes[at].key in KEYWORDS or nodes[at].kind == "symbol":
+            return end
+        at += 1
+        if nodes[at - 1].key in _TYPED_LITERALS and at < len(nodes) and nodes[at].kind in ("string", "number"):
+            at += 1
+        while (key := key_at(nodes, at)) in ("[", ".", "::", "OVER", "FILTER", "COLLATE") or (
+            key == "(" and nodes[at - 1].is_name
+        ):
+            at += 1 if key in ("(", "[") else 2
+        end = min(at, len(nodes))
+        if key not in _ARITHMETIC and key != "||":
+            return end
+        at += 1
+
+
+def _may_be_text(operand: Sequence[Node]) -> bool:
+    if not operand or operand[0].kind == "number" or operand[0].key in _NEVER_TEXT:
+        return False
+    inner = operand[0].inner if isinstance(operand[0], Group) and operand[0].key == "(" else []
+    is_row = len(split(inner)) > 1 and key_at(inner, 0) != "SELECT"
+    is_literal = operand[0].key in _TYPED_LITERALS and len(operand) > 1
+    return not (is_row or is_literal or any(node.key in _ARITHMETIC for node in operand))
+
+
+def _trimmed(operand: Sequence[Node]) -> list[Node]:
+    if not _may_be_text(operand) or (len(operand) == 1 and operand[0].kind == "parameter"):
+        return list(operand)
+    if len(operand) == 1 and isinstance(literal := operand[0], Token) and literal.kind == "string":
+        return [replace(literal, text=literal.text[:-1].rstrip(" ") + "'")]
+    return repeating(_TRIMMED, operand[0], operand)
