@@ -32,11 +32,9 @@ class _ClassEvaluation(Job):
         kind = Kind.CODE if any(column.family is Family.NUMBER for column in self.compared) else Kind.TEXT
         raw = ", ".join(f"{dialect.name(column.name)} AS c{i}" for i, column in enumerate(self.compared))
         labels = ", ".join(f"{read(dialect, f'c{i}', column, kind)} AS l{i}" for i, column in enumerate(self.compared))
-        pairs = self.engine.scratch(
-            "pairs",
-            f"SELECT * FROM (SELECT {labels}, n FROM (SELECT {raw}, count(*) AS n FROM {table.sql} GROUP BY 1, 2)) "
-            "WHERE l0 IS NOT NULL AND l1 IS NOT NULL",
-        )
+        # Stored first, or the planner would write every row's labels as text, to filter before it groups.
+        counted = self.engine.scratch("pairs", f"SELECT {raw}, count(*) AS n FROM {table.sql} GROUP BY 1, 2")
+        pairs = f"(SELECT * FROM (SELECT {labels}, n FROM {counted}) WHERE l0 IS NOT NULL AND l1 IS NOT NULL)"
         found = [
             label
             for (label,) in self.engine.rows(

@@ -113,7 +113,7 @@ class Roc(_Evaluation):
             query = f"SELECT {shown}threshold_value, tpr, fpr FROM ({curve}) ORDER BY model ASC, threshold_value ASC"
             self.contents["OutputTable"] = self.contents[RESULT] = f"SELECT * FROM {engine.scratch('curve', query)}"
         if self.areas:
-            ranking = template("ranking").format(rows=f"(SELECT *, 1 - positive AS negative FROM {rows})")
+            ranking = template("roc_area").format(rows=rows, partition="PARTITION BY model" * bool(self.id))
             items = ", ".join(f'{sql} AS "{name}"' for name, sql in self.areas.items())
             areas = engine.scratch("areas", f"SELECT {shown}{items} FROM ({ranking}) ORDER BY model ASC")
             self.contents[RESULT] = f"SELECT * FROM {areas}"

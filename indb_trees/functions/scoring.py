@@ -15,7 +15,7 @@ from indb_trees.learn.keyvalue import MAX_ATTRIBUTES, MAX_PIVOTED
 from indb_trees.model.inputs import class_number
 from indb_trees.model.model import Model
 from indb_trees.model.rows import Rows, attribute_name, dense_rows, sparse_rows
-from indb_trees.model.scoring import predictions
+from indb_trees.model.scoring import compiles, predictions
 
 
 class Scoring(Query):
@@ -41,7 +41,8 @@ class Scoring(Query):
 
     def query(self, inline: bool, is_stored: bool) -> str:
         rows = self.rows(self.source("InputTable", inline))
-        scored = predictions(self.dialect, self.model, self.source("Model", inline), rows, bool(self.call["Detailed"]))
+        table = None if compiles(self.model, rows) and not self.call["Detailed"] else self.source("Model", inline)
+        scored = predictions(self.dialect, self.model, table, rows, bool(self.call["Detailed"]))
         items = ", ".join(f"{sql} AS {self.dialect.name(name)}" for name, sql in self.columns)
         query = f"SELECT {items} FROM ({scored})"
         return self.while_current(query, self.stored, inline) if is_stored else query

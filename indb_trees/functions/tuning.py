@@ -87,6 +87,8 @@ class Tuning(CrossValidation):
         self.columns |= {name: types[name] for name in self.ranges}
         self.columns |= {"seconds": "DOUBLE"}
         self.stages: dict[tuple[int, int], list[float]] = defaultdict(list)
+        # For each depth that a tree was measured at: whether it was worse there than before.
+        self.worsened: dict[int, list[bool]] = defaultdict(list)
         self.trials: list[_Trial] = []
 
     def run(self, progress: Progress) -> None:
@@ -164,11 +166,16 @@ class Tuning(CrossValidation):
             others, is_worsening = self.stages[stage], stage[1] > 0 and loss > trial.loss
             is_behind = len(others) >= _LEAST_COMPARED and loss > statistics.median(others)
             others.append(trial.loss if is_worsening else loss)
+            if stage[1] and math.isfinite(trial.loss):
+                self.worsened[stage[1]].append(is_worsening)
             trial.loss = min(loss, trial.loss) if stage[1] else loss
             if self.trials and (self._is_late() or ((is_behind or is_worsening) and loss > self._best_loss())):
                 raise _Hopeless
 
         try:
+            if self._is_too_deep(call):
+                trial.loss = max(other.loss for other in self.trials)
+                raise _Hopeless
             for done, fold in enumerate(folds):
                 if done:
                     judge((done, 0), statistics.fmean(losses))
@@ -180,6 +187,14 @@ class Tuning(CrossValidation):
         trial.seconds = time.perf_counter() - started
         self.trials.append(trial)
         return trial
+
+    def _is_too_deep(self, call: BoundCall[Trainer]) -> bool:
+        """Whether a tree would reach a depth at which all the others overfitted, with nothing to hold it back."""
+        return (
+            call.function.family == "DecisionTree"
+            and set(self.ranges) <= set(RANGES["DecisionTree"])
+            and any(depth <= call["MaxDepth"] and len(seen) > 1 and all(seen) for depth, seen in self.worsened.items())
+        )
 
     def _best_loss(self) -> float:
         return min(trial.loss for trial in self.trials if trial.status == "complete")

@@ -20,6 +20,8 @@ from indb_trees.model.templates import template
 CLASS_METRICS = ("misclassification", "log_loss", "auc", "f1", "ks")
 VALUE_METRICS = ("mse", "mae", "rmse", "msle")
 HIGHER_IS_BETTER = ("auc", "f1", "ks")
+# From so many nodes in a tree, a join is quicker than its CASE.
+_LARGE_TREE = 2500
 
 
 def usual_metrics(rows: Source) -> tuple[str, ...]:
@@ -33,7 +35,8 @@ def assess(
     dialect, classes = engine.dialect, len(rows.labels)
     with engine.scratch_space():
         values = _values(engine, model, rows)
-        table = "" if compiles(model, values) else model_table.store(engine, model)
+        is_small = compiles(model, values) and len(model.nodes) <= _LARGE_TREE * model.tree_count
+        table = None if is_small else model_table.store(engine, model)
         scored = f"({predictions(dialect, model, table, values)})"
         if not classes:
             # One prediction below zero should not leave a trial without a logarithmic error.

@@ -161,7 +161,8 @@ def _with_missing(
 def _rule(groups: Groups, found: _Partitions, at: int) -> tuple[Rule, Integers]:
     own = slice(*found.cell_starts[at : at + 2])
     cells, ends, group = found.ordering.cells[own], found.ends_branch[own], found.ordering.groups[at]
-    branches, totals = np.cumsum(ends) - ends, found.totals[:, slice(*found.branch_starts[at : at + 2])]
+    branches: Integers = np.cumsum(ends) - ends
+    totals = found.totals[:, slice(*found.branch_starts[at : at + 2])]
     missing = int(found.missing[at]) if found.missing[at] >= 0 else None
     if groups.is_categorical[group]:
         return groups.category_rule(cells, branches, totals, missing)

@@ -26,15 +26,13 @@ def compiles(model: Model, rows: Rows) -> bool:
     )
 
 
-def predictions(dialect: Dialect, model: Model, table: str, rows: Rows, per_tree: bool = False) -> str:
+def predictions(dialect: Dialect, model: Model, table: str | None, rows: Rows, per_tree: bool = False) -> str:
     """A query with the carried columns, `prediction`, `lower` and `upper`, and `tree` if `per_tree`.
 
     A classifier adds `label` (the prediction as text), `prob`, and `p{k}` for each class.
+    Given the model's `table`, it joins that; otherwise it compiles the model.
     """
-    is_compiled = compiles(model, rows) and not per_tree
-    scores = (
-        compiled_scores(dialect, model, rows) if is_compiled else joined_scores(dialect, model, table, rows, per_tree)
-    )
+    scores = joined_scores(dialect, model, table, rows, per_tree) if table else compiled_scores(dialect, model, rows)
     kept = rows.carried_columns + ["tree"] * per_tree
     return (_classes if model.header.labels else _values)(dialect, model, scores, kept)
 
