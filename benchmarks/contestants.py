@@ -151,7 +151,8 @@ def ours_scoring(con, task):
     train_ours(con, task, "test")
     rows = f"(FROM train LIMIT {task['scored']})" if task["scored"] else "train"
     yield
-    con.execute(f"CREATE TEMPORARY TABLE scored AS FROM Predict (ON {rows} ON m USING Accumulate('y') OutputProb('t'))")
+    call = task.get("call", "Predict ({} USING Accumulate('y') OutputProb('t'))").format(f"ON {rows} ON m")
+    con.execute(f"CREATE TEMPORARY TABLE scored AS FROM {call}")
     yield
 
 
@@ -183,6 +184,13 @@ def lightgbm_scoring(con, task):
     chance = model.predict(x)
     con.register("result", y.to_frame().assign(prediction=chance > 0.5, prob=np.maximum(chance, 1 - chance)))
     con.execute("CREATE TEMPORARY TABLE scored AS FROM result")
+    yield
+
+
+def lightgbm_shap(con, task):
+    model = fit_lightgbm(*export(con, "FROM test"), task)
+    yield
+    model.predict(export(con, f"FROM train LIMIT {task['scored']}")[0], pred_contrib=True)
     yield
 
 

@@ -200,10 +200,27 @@ def tuning():
     line("30 trials of a tree", cost(ours), cost(peer), f"{peer['seconds'] / ours['seconds']:.1f}x", gap(ours, peer))
 
 
+def explaining():
+    heading("Work", "Ours", "Beside", "Our time over that")
+    reasons = "Predict ({} USING Accumulate('y') OutputProb('t') Reasons(3))"
+    for title, task, beside, peer in [
+        ("SHAP, 100,000 rows", {"call": "SHAP ({})", "scored": M // 10}, "export and LightGBM", "lightgbm_shap"),
+        ("Reasons(3), 1M rows", {"call": reasons}, "plain scoring", "ours_scoring"),
+    ]:
+        ours, other = run("ours_scoring", "binary", M, **task), run(peer, "binary", M, scored=task.get("scored", 0))
+        line(title, cost(ours), f"{beside} {cost(other)}", f"{ours['seconds'] / other['seconds']:.2f}x")
+    line(
+        "SHAP, the default forest, 100 rows",
+        cost(run("ours_scoring", "binary", M, "forest", trees=100, call="SHAP ({})", scored=100)),
+        "",
+        "",
+    )
+
+
 if __name__ == "__main__":
     sections = {
         section.__name__: section
-        for section in (peers, sampling, memory, growth, small, shapes, tools, pruning, tuning)
+        for section in (peers, sampling, memory, growth, small, shapes, tools, pruning, tuning, explaining)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)}; all by default")

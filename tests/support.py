@@ -6,6 +6,8 @@ import math
 import numpy as np
 import pandas as pd
 
+from indb_trees.engines.duckdb_dialect import DuckDBDialect
+
 TRAINERS = ["DecisionTree", "DecisionForest", "AdaBoost", "XGBoost"]
 SMALL = {
     "DecisionTree": "MaxDepth(4)",
@@ -13,6 +15,13 @@ SMALL = {
     "AdaBoost": "IterNum(4)",
     "XGBoost": "IterNum(4) MaxDepth(3)",
 }
+# Every kind of model, and every kind of split.
+KINDS = [
+    *SMALL.items(),
+    ("DecisionTree", "MaxDepth(3) MaxBranches(3) MissingValues('branch')"),
+    ("DecisionTree", "MaxDepth(3) MaxBranches(3) NumSurrogates(2)"),
+    ("DecisionForest", "NumTrees(3) MaxDepth(3) NumSurrogates(2)"),
+]
 
 
 def load(con, frame, name="t"):
@@ -36,7 +45,7 @@ def scores(con, on="t", arguments="IDColumn('id')", model="m"):
     """Each class's probability, or the predicted value, in the order of `id`."""
     labels = con.model(model).header.labels
     if labels:
-        arguments += f" OutputProb('true') Responses({', '.join(map(repr, labels))})"
+        arguments += f" OutputProb('true') Responses({DuckDBDialect().texts(labels)})"
     result = predict(con, on, arguments, model).sort_values("id")
     return result.filter(like="prob_").to_numpy() if labels else result["prediction"].to_numpy()
 
@@ -98,6 +107,14 @@ def follows(node, value):
     return node["comparison"] != "missing" and (value in json.loads(node["levels"])) == (node["comparison"] == "in")
 
 
+def branch_taken(children, row, surrogates):
+    first = children[0]
+    own = [rule for rule in surrogates if (rule["tree"], rule["parent"]) == (first["tree"], first["parent"])]
+    found = [rule["node"] for rule in own if pd.isna(row[first["input"]]) and follows(rule, row[rule["input"]])]
+    (child,) = [c for c in children if (c["node"] == found[0] if found else follows(c, row[c["input"]]))]
+    return child
+
+
 def leaves_reached(table, frame, surrogates=()):
     """For each row of `frame`, its leaf in each tree, found by walking the node table."""
     records = table.to_dict("records")
@@ -108,15 +125,7 @@ def leaves_reached(table, frame, surrogates=()):
 
     def walk(node, row):
         while not node["is_leaf"]:
-            own = children[node["tree"], node["node"]]
-            stand_ins = [
-                rule["node"]
-                for rule in surrogates
-                if (rule["tree"], rule["parent"]) == (node["tree"], node["node"])
-                and pd.isna(row[own[0]["input"]])
-                and follows(rule, row[rule["input"]])
-            ]
-            (node,) = [c for c in own if (c["node"] == stand_ins[0] if stand_ins else follows(c, row[c["input"]]))]
+            node = branch_taken(children[node["tree"], node["node"]], row, surrogates)
         return node
 
     roots = [node for node in records if node["node"] == 0]

@@ -21,6 +21,8 @@ class Family(StrEnum):
     BOOLEAN = "boolean"
     TEXT = "text"
     OTHER = "other"
+    # In a macro, whose table is not yet known.
+    UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,9 @@ class Column:
     is_integer: bool = False
 
 
-class Dialect(ABC):
+class Spelling:
+    """Names, constants and the plainest expressions."""
+
     def name(self, *parts: str) -> str:
         return ".".join('"' + part.replace('"', '""') + '"' for part in parts)
 
@@ -60,6 +64,19 @@ class Dialect(ABC):
         half = len(terms) // 2
         return f"({self.total(terms[:half])} + {self.total(terms[half:])})"
 
+    def greatest(self, terms: Sequence[str]) -> str:
+        return f"greatest({', '.join(terms)})" if terms[1:] else terms[0]
+
+    def label(self, text: str, type: str) -> str:
+        """A constant of one of DuckDB's types."""
+        return f"CAST({self.text(text)} AS {type})"
+
+    def select(self, items: Sequence[str], query: str) -> str:
+        """Each item of `query` is worked out once, however often `items` use it."""
+        return f"SELECT {', '.join(items)} FROM ({query})"
+
+
+class Dialect(Spelling, ABC):
     @abstractmethod
     def as_number(self, sql: str, family: Family) -> str:
         """A DOUBLE, NULL for NaN and for text that is no number. Times and intervals count seconds."""

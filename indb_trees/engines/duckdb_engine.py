@@ -215,6 +215,23 @@ class DuckDBEngine(Engine):
         except duckdb.TransactionException:
             return False
 
+    def keywords(self) -> set[str]:
+        return {
+            word
+            for (word,) in self.rows(
+                "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category <> 'unreserved'"
+            )
+        }
+
+    def macro_body(self, location: tuple[str, ...]) -> str | None:
+        found = self.rows(
+            "SELECT coalesce(macro_definition, '') FROM duckdb_functions() "
+            f"WHERE lower(function_name) = lower({self.dialect.text(location[-1])}) "
+            "AND (internal "
+            f"OR lower(database_name || '.' || schema_name) = lower({self.dialect.text('.'.join(location[:-1]))}))"
+        )
+        return found[0][0] if found else None
+
     def commented(self, comment: str) -> list[tuple[str, ...]]:
         return self.rows(
             "SELECT database_name, schema_name, table_name FROM duckdb_tables() "

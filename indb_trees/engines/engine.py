@@ -148,6 +148,13 @@ class Engine(ABC):
         """Whether a type, or else a function, has this name."""
 
     @abstractmethod
+    def keywords(self) -> set[str]:
+        """The words, in lower case, that need quotes to name a column."""
+
+    @abstractmethod
+    def macro_body(self, location: tuple[str, ...]) -> str | None: ...
+
+    @abstractmethod
     def commented(self, comment: str) -> list[tuple[str, ...]]:
         """The full names of the tables whose comment holds this text."""
 

@@ -34,6 +34,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     script = parser.add_mutually_exclusive_group()
     script.add_argument("-c", "--command", metavar="SQL", help="run this SQL")
     script.add_argument("-f", "--file", type=Path, help="run this UTF-8 script")
+    script.add_argument("--report", metavar="MODEL", help="describe this model in one page of HTML")
+    parser.add_argument("--data", metavar="TABLE", help="for --report: rows to explain, and to measure the model on")
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="for --report: where to write the page")
     form = parser.add_mutually_exclusive_group()
     form.add_argument(
         "--csv", dest="write", action="store_const", const=_write_csv, help="print the last result as CSV"
@@ -43,7 +46,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=version("indb-trees"))
     options = parser.parse_args(argv)
     has_script = options.command is not None or options.file is not None
+    if bool(options.report) != bool(options.output) or (options.data and not options.report):
+        parser.error("--report and -o go together, and --data needs them")
     try:
+        if options.report:
+            _write_report(options.database, options.report, options.data, options.output)
+            return 0
         if options.database == "demo" and not has_script:
             from indb_trees.front.demo import demo
 
@@ -70,6 +78,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader has all it wants. Python would complain when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0
+
+
+def _write_report(database: str, model: str, table: str | None, path: Path) -> None:
+    if path.resolve() == Path(database).resolve():
+        raise Error("The report would overwrite the database.")
+    with connect(database, read_only=database != ":memory:") as connection:
+        page = connection.model(model).report(table)
+    try:
+        path.write_text(page, encoding="utf-8")
+    except OSError as error:
+        raise Error(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def _read(path: Path) -> str:

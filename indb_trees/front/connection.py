@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import duckdb
 
 from indb_trees.engines.duckdb_engine import DuckDBEngine, wrapped_errors
+from indb_trees.engines.engine import TableName
 from indb_trees.errors import Error, suggestion
 from indb_trees.front.cursor import Cursor, Parameters, Session
 from indb_trees.syntax.parser import parse_table_name
 
 if TYPE_CHECKING:
-    from indb_trees.model.model import Model
+    from indb_trees.front.handle import StoredModel
 
 DIALECTS = ("duckdb", "teradata")
 
@@ -37,12 +38,29 @@ class Connection:
     def executemany(self, sql: str, parameter_sets: Iterable[Parameters]) -> Cursor:
         return self._cursor.executemany(sql, parameter_sets)
 
-    def model(self, name: str) -> Model:
+    def model(self, name: str) -> StoredModel:
         """Read and check a stored model."""
-        from indb_trees.model.table import load
+        from indb_trees.front.handle import StoredModel
 
         self._engine.hand_over(None)
-        return load(self._engine, self._engine.dialect.name(*parse_table_name(name)), name)
+        return StoredModel(self._session, name)
+
+    def import_model(self, fitted: object, name: str, inputs: Sequence[str] | None = None) -> StoredModel:
+        """Store a model of scikit-learn, XGBoost or LightGBM, or a file that the last two saved, in a new table.
+
+        `inputs` names its features' columns, in their order, if the model's own names will not do.
+        """
+        from indb_trees.model.imports import imported
+        from indb_trees.model.table import store
+
+        engine, model = self._engine, imported(fitted, inputs)
+        engine.hand_over(None)
+        location = engine.locate(TableName(parse_table_name(name)))
+        if engine.kind_of(location):
+            raise Error(f"The table {name} already exists. Drop it first.")
+        with engine.scratch_space():
+            engine.run(f"CREATE TABLE {engine.dialect.name(*location)} AS SELECT * FROM {store(engine, model)}")
+        return self.model(name)
 
     def commit(self) -> None:
         self._engine.hand_over(None)

@@ -24,7 +24,7 @@ class Rewriter:
         self.names = {key: engine.fresh_name("parameter") for key in values}
         engine.parameters = {self.names[key]: value for key, value in values.items()}
         self.calls = {call: bind(call, lambda parameter: values[parameter.key]) for call in statement.body.calls()}
-        self.jobs = [call for call, bound in self.calls.items() if bound.function.is_job]
+        self.jobs = [call for call, bound in self.calls.items() if bound.is_job]
         self._runners: dict[Call, Job | Query] = {}
         self._snapshots: dict[CommonTable, str] = {}
 
@@ -36,7 +36,7 @@ class Rewriter:
             held = (
                 "a trainer, which would train"
                 if isinstance(function, Trainer)
-                else f"{function.name}, which would not run"
+                else f"{function.name}{' with Reasons' * (not function.is_job)}, which would not run"
             )
             raise Error(f"A view cannot hold {held} on every read.", self.jobs[0].span)
         feeders = [call for source in self._inputs(*self.calls) for call in self._calls_behind(source)]

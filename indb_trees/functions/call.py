@@ -39,6 +39,10 @@ class BoundCall(Generic[F]):
     def default(self, name: str) -> Any:
         return next((argument.default for argument in self.function.arguments if argument.name == name), None)
 
+    @property
+    def is_job(self) -> bool:
+        return self.function.is_job or "Reasons" in self
+
     def error(self, name: str, message: str) -> Error:
         return Error(message, self.given[name].span if name in self.given else self.span)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from indb_trees.functions.catalogue import FUNCTIONS, SCORERS, TOOLS, TRAINERS, WRAPPERS
+from indb_trees.functions.catalogue import EXPLAINERS, FUNCTIONS, SCORERS, TOOLS, TRAINERS, WRAPPERS
 from indb_trees.functions.spec import Argument, Function, Named, Scorer, Trainer, find
 
 _INTRODUCTION = """# Functions
@@ -29,6 +29,7 @@ def reference() -> str:
         "Every trainer": TRAINERS,
         "Every scorer": SCORERS,
         "Validation and tuning": WRAPPERS,
+        "Explaining and shipping": EXPLAINERS,
         "Preparing and evaluating": TOOLS,
     }
     for title, family in sections.items():

@@ -23,7 +23,7 @@ RESULT = "the result"
 Rows = pd.DataFrame | Sequence[Sequence[object]]
 
 
-class _Runner:
+class Runner:
     """Making one checks the call against its tables."""
 
     def __init__(self, engine: Engine, call: BoundCall[Any], tables: Mapping[str, Relation]) -> None:
@@ -39,6 +39,12 @@ class _Runner:
         with pointing_at(table.span):
             return model_table.load(self.engine, table.sql, table.shown)
 
+    def while_current(self, query: str, model: Model, table: str, remedy: str = "Recreate the view") -> str:
+        """For SQL that is stored: `query`, or an error once `table` holds another model."""
+        stale = self.dialect.text(f"The model {self.tables['Model'].shown} has changed since this was made. {remedy}.")
+        current = model_table.is_current(self.dialect, table, model)
+        return f"{query} WHERE CASE WHEN {current} THEN TRUE ELSE {self.dialect.fail(stale)} END"
+
     def check_distinct(self, names: Iterable[str], argument: str = "Accumulate") -> None:
         for name, count in Counter(name.lower() for name in names).most_common(1):
             if count > 1:
@@ -46,7 +52,7 @@ class _Runner:
                 raise self.call.error(argument, message)
 
 
-class Query(_Runner, ABC):
+class Query(Runner, ABC):
     """It becomes a subquery, which the engine streams."""
 
     @abstractmethod
@@ -56,14 +62,8 @@ class Query(_Runner, ABC):
     def source(self, role: str, inline: bool) -> str:
         return self.tables[role].inline if inline else self.tables[role].sql
 
-    def while_current(self, query: str, model: Model, inline: bool) -> str:
-        """For a view: `query`, or an error once the model's table holds another."""
-        stale = f"The model {self.tables['Model'].shown} has changed since this view was made. Recreate the view."
-        current = model_table.is_current(self.dialect, self.source("Model", inline), model)
-        return f"{query} WHERE CASE WHEN {current} THEN TRUE ELSE {self.dialect.fail(self.dialect.text(stale))} END"
 
-
-class Job(_Runner, ABC):
+class Job(Runner, ABC):
     """`run` fills scratch tables before the statement, and `write` then creates the OUT tables."""
 
     # The names and types of its result.

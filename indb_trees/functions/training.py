@@ -100,7 +100,7 @@ class Training(Job):
         fit = call.function.fit(data, settings_of(call, source), progress)
         statistics, notes = dict(fit.statistics), list(fit.notes)
         if held:
-            figures = assess(self.engine, self.model_of(call, source, fit), held, usual_metrics(held))
+            figures = assess(self.engine, self.model_of(call, source, fit), held, usual_metrics(held.labels))
             statistics["validation"] = {"rows": held.count, **figures}
             notes += [
                 f"Validation {name}: {value:.6g}" if name != "rows" else f"Validation rows: {value}"
@@ -139,7 +139,12 @@ class Training(Job):
             distribution=fit.distribution,
             absent_value=self.reading.absent,
             arguments={name: value for name, value in arguments.items() if value is not None},
-            statistics={"rows": source.count, **fit.statistics},
+            statistics={
+                "rows": source.count,
+                "types": {column.name.rstrip(" "): column.type.partition("(")[0] for column in self.reading.inputs},
+                "is_plain": source.is_plain,
+                **fit.statistics,
+            },
         )
         return Model(header, fit.nodes, fit.surrogates)
 

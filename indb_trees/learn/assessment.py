@@ -24,17 +24,25 @@ HIGHER_IS_BETTER = ("auc", "f1", "ks")
 _LARGE_TREE = 2500
 
 
-def usual_metrics(rows: Source) -> tuple[str, ...]:
-    return (CLASS_METRICS if rows.labels else VALUE_METRICS)[:2]
+def usual_metrics(labels: Sequence[str]) -> tuple[str, ...]:
+    return (CLASS_METRICS if labels else VALUE_METRICS)[:2]
 
 
 def assess(
     engine: Engine, model: Model, rows: Source, metrics: Sequence[str], event: int | None = None
 ) -> dict[str, float]:
-    """AUC, F1 and KS are those of the class `event`. Without one they are the second of two classes', or the mean."""
-    dialect, classes = engine.dialect, len(rows.labels)
+    return measured(engine, model, _values(engine, model, rows), metrics, event)
+
+
+def measured(
+    engine: Engine, model: Model, values: Rows, metrics: Sequence[str], event: int | None = None
+) -> dict[str, float]:
+    """The rows carry their class's number or their response, and their weight.
+
+    AUC, F1 and KS are those of the class `event`. Without one they are the second of two classes', or the mean.
+    """
+    dialect, classes = engine.dialect, len(model.header.labels)
     with engine.scratch_space():
-        values = _values(engine, model, rows)
         is_small = compiles(model, values) and len(model.nodes) <= _LARGE_TREE * model.tree_count
         table = None if is_small else model_table.store(engine, model)
         scored = f"({predictions(dialect, model, table, values)})"
@@ -52,7 +60,7 @@ def assess(
 
         shares = [f"p{k}" for k in range(classes)]
         total = dialect.total(shares) if model.header.distribution is Distribution.RAWCOUNT else "1"
-        items = f"c0 AS y, c1 AS w, {dialect.level_number('label', rows.labels)} AS guess, {total} AS total"
+        items = f"c0 AS y, c1 AS w, {dialect.level_number('label', model.header.labels)} AS guess, {total} AS total"
         scored = engine.scratch("scored", f"SELECT {items}, {', '.join(shares)} FROM {scored}")
         counts, losses = np.zeros((2, classes, classes))
         loss = f"-ln(greatest({dialect.pick(shares, 'y')} / total, 1e-15))"

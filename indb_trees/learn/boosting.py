@@ -18,14 +18,21 @@ from indb_trees.learn.routing import descend
 from indb_trees.learn.settings import Fit, Progress, Settings
 from indb_trees.learn.shortlist import Shortlist
 
+_CURVE, _CURVE_POINTS = ("round", "training_loss", "validation_loss"), 20
+
 
 def xgboost(data: Binned, settings: Settings, progress: Progress) -> Fit:
     booster, history, best, notes = _Booster(data, settings), [], 0, []
-    loss, held = booster.loss, booster.held
+    loss, held, curve = booster.loss, booster.held, list[dict[str, float]]()
     for round in range(settings.iter_num):
         booster.grow(round)
         figures = {"round": round + 1, "validation_loss": held.mean(held.row_loss()) if held else np.nan}
-        if settings.keeps_history or progress.is_watched:
+        # The model keeps some points of its learning curve.
+        if (
+            (is_kept := round % -(-settings.iter_num // _CURVE_POINTS) == 0)
+            or settings.keeps_history
+            or progress.is_watched
+        ):
             figures["training_loss"] = loss.mean(loss.row_loss())
             progress.show("round", round + 1, settings.iter_num, f"loss {figures['training_loss']:.5g}")
         if settings.keeps_history or settings.output_accuracy:
@@ -33,6 +40,8 @@ def xgboost(data: Binned, settings: Settings, progress: Progress) -> Fit:
         if settings.keeps_history and not data.source.labels:
             figures["residual"] = loss.mean("y - expected" if loss.name == "poisson" else "residual")
         history.append(figures)
+        if is_kept:
+            curve.append({name: float(f"{figures[name]:.6g}") for name in _CURVE[: 2 + bool(held)]})
         if not settings.early_stopping_rounds or figures["validation_loss"] < history[best]["validation_loss"]:
             best = round
         if round - best == settings.early_stopping_rounds:
@@ -47,10 +56,11 @@ def xgboost(data: Binned, settings: Settings, progress: Progress) -> Fit:
     if best + 1 == len(history):
         notes.append(f"Training loss: {loss.mean(loss.row_loss()):.6g}")
     name = "training_accuracy" if data.source.labels else "training_mse"
+    accuracies = {name: [figures["accuracy"] for figures in history[: best + 1]]} if settings.output_accuracy else {}
     return replace(
         booster.fit(best + 1),
         notes=[f"Loss function: {loss.name}", *notes],
-        statistics={name: [figures["accuracy"] for figures in history[: best + 1]]} if settings.output_accuracy else {},
+        statistics={"learning_curve": curve, **accuracies},
         history=pd.DataFrame(history) if settings.keeps_history or held else None,
     )
 

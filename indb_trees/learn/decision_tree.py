@@ -20,6 +20,7 @@ from indb_trees.model.model import Combine, Distribution
 
 # Under RowSampling('auto'), cross-validation stops once its folds have held out this many rows.
 ENOUGH_HELD_OUT = 200_000
+_PATH_POINTS = 100
 _CHECKED_DEPTHS = range(8, 60, 2)
 
 
@@ -117,8 +118,15 @@ def _pruned(grown: _Tree, progress: Progress) -> Fit:
         "is_chosen": np.arange(len(leaves)) == chosen,
     }
     notes = [f"Pruned by {settings.prune} from {leaves[0]} leaves to {leaves[chosen]}", *notes]
+    table = pd.DataFrame(history)
+    shown = table.iloc[
+        np.unique([chosen, *(len(table) - np.geomspace(1, len(table), _PATH_POINTS).round().astype(int))])
+    ]
     return replace(
-        fit, notes=fit.notes * bool(chosen == 0 or leaves[chosen] > 1) + notes, history=pd.DataFrame(history)
+        fit,
+        notes=fit.notes * bool(chosen == 0 or leaves[chosen] > 1) + notes,
+        statistics={"pruning_path": shown.filter(regex="leaves|error|chosen").dropna(axis=1).to_dict("records")},
+        history=table,
     )
 
 

@@ -16,6 +16,7 @@ MAX_UNREQUESTED_CLASSES = 20
 MAX_MAGNITUDE = 1e100
 # With fewer distinct keys per row than this, copies would be drawn together, so they are numbered.
 _LEAST_DISTINCT_SHARE = 0.7
+_MOST_CHECKED_CELLS = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Source:
     cells: str | None = None
     absent: str | None = None
     is_sample: bool = False
+    is_plain: bool = True
     # For some inputs, `rows` without the other inputs: planning a wide query for each input would be quadratic.
     narrow: Mapping[int, str] = field(default_factory=dict)
 
@@ -105,11 +107,14 @@ def read_dense(
         for column, kind in inputs
     ]
     cases = " ".join(f"WHEN {condition} THEN {message}" for condition, message in problems if condition)
+    tests = {"FLOAT": "isnan({})", "DOUBLE": "isnan({})", "VARCHAR": "ends_with({}, ' ')"}
+    quirks = [tests[column.type].format(dialect.name(column.name)) for column, _ in inputs if column.type in tests]
     items = [
         f"{dialect.hash(*keys)} AS key",
         *(f"{dialect.name(column.name)} AS k{index}" for index, column in enumerate(ids)),
         *target_items(dialect, target),
         *(f"{value} AS x{j}" for j, value in enumerate(values)),
+        f"{' OR '.join(quirks) or 'FALSE'} AS has_quirk",
         f"{f'CASE {cases} END' if cases else 'CAST(NULL AS VARCHAR)'} AS problem",
     ]
     query = f"SELECT {', '.join(items)} FROM {relation}"
@@ -120,8 +125,14 @@ def read_dense(
         source.rows.replace(query, f"SELECT {answer}, {value} AS x{j} FROM {relation}")
         for j, value in enumerate(values)
     )
-    source = replace(source, narrow=dict(enumerate(narrow)))
+    source = replace(source, narrow=dict(enumerate(narrow)), is_plain=_is_plain(engine, source))
     return source if keys == ["row_number() OVER ()"] else _with_distinct_keys(engine, source)
+
+
+def _is_plain(engine: Engine, source: Source) -> bool:
+    """Whether the inputs are known to have no NaN and no trailing blank. A large table is not read again for this."""
+    is_small = source.count * len(source.inputs) <= _MOST_CHECKED_CELLS
+    return is_small and not engine.rows(f"SELECT 1 FROM {source.rows} WHERE has_quirk LIMIT 1")
 
 
 def target_items(dialect: Dialect, target: Target) -> list[str]:

@@ -41,6 +41,8 @@ def read(dialect: Dialect, sql: str, column: Column, kind: Kind) -> str:
         return dialect.as_text(sql)
     if kind is Kind.CODE:
         return dialect.as_code(f"CAST({sql} AS INTEGER)" if column.family is Family.BOOLEAN else sql, column)
+    if column.family is Family.UNKNOWN:
+        return dialect.as_number(sql, Family(kind))
     if _is_native(column, kind):
         return dialect.as_number(sql, column.family)
     if column.family is not Family.TEXT:

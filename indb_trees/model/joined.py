@@ -15,7 +15,7 @@ _SHARES = {
 }
 
 
-def joined_scores(dialect: Dialect, model: Model, table: str, rows: Rows, per_tree: bool) -> str:
+def joined_scores(dialect: Dialect, model: Model, table: str, rows: Rows, per_tree: bool, with_leaves: bool) -> str:
     """The columns of `compiled_scores`. `per_tree` adds a row for each tree, and a column `tree` that names it."""
     header, used = model.header, model.used_inputs
     slot = "split.slot" if model.is_binary else "rule.slot"
@@ -57,7 +57,9 @@ def joined_scores(dialect: Dialect, model: Model, table: str, rows: Rows, per_tr
         values=values,
         steps="".join(steps),
         depth=model.depth,
-        scores=", ".join(scores + ["tree"] * per_tree),
+        scores=", ".join(
+            scores + ["tree"] * per_tree + ["list((id & 4294967295)::INTEGER ORDER BY id ASC) AS leaves"] * with_leaves
+        ),
         groups="GROUPING SETS ((row_id, tree), (row_id))" if per_tree else "row_id",
         carried="".join(f"{column}, " for column in rows.carried_columns),
         order="row_id ASC, tree ASC NULLS LAST" if per_tree else "row_id ASC",

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import json
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -91,11 +94,39 @@ class Model:
     surrogates: pd.DataFrame | None = None
     # It was read from Teradata's layout, so no table holds these nodes.
     is_foreign: bool = False
+    # Inputs to read from the rows, besides those that rules test.
+    also_used: tuple[str, ...] = ()
 
     @cached_property
     def rules(self) -> pd.DataFrame:
         columns = ["input", "levels"]
         return pd.concat([frame[columns] for frame in (self.nodes, self.surrogates) if frame is not None])
+
+    @cached_property
+    def trees(self) -> list[list[Any]]:
+        """Each tree's nodes, as named tuples whose `Index` is their position in `nodes`."""
+        nodes = list(
+            self.nodes.reset_index(drop=True).assign(parent=self.nodes["parent"].fillna(-1).to_numpy(int)).itertuples()
+        )
+        return [nodes[start:end] for start, end in pairwise([*self.roots.tolist(), len(nodes)])]
+
+    @cached_property
+    def roots(self) -> NDArray[np.intp]:
+        return np.flatnonzero(self.nodes["node"] == 0)
+
+    @cached_property
+    def parents(self) -> NDArray[np.int64]:
+        """Each node's parent's position. A root is its own."""
+        return np.asarray(self.roots[self.nodes["tree"].to_numpy(int)] + self.nodes["parent"].fillna(0).to_numpy(int))
+
+    @cached_property
+    def stand_ins(self) -> dict[tuple[int, int], list[Any]]:
+        """By tree and node, the rules of a split's surrogates, the best first."""
+        found = defaultdict[tuple[int, int], list[Any]](list)
+        rules: Iterable[Any] = () if self.surrogates is None else self.surrogates.sort_values("output").itertuples()
+        for rule in rules:
+            found[rule.tree, rule.parent].append(rule)
+        return dict(found)
 
     @property
     def is_binary(self) -> bool:
@@ -112,7 +143,7 @@ class Model:
 
     @cached_property
     def used_inputs(self) -> list[Input]:
-        names = set(self.rules["input"].dropna())
+        names = {*self.rules["input"].dropna(), *self.also_used}
         return [item for item in self.header.inputs if item.name in names]
 
     def named_levels(self, name: str) -> set[str]:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from indb_trees.engines.dialect import Column, Dialect, Family
 from indb_trees.model.inputs import Input, Kind, level_spellings, read, unreadable
 from indb_trees.model.model import Model
+
+PASSING = "passing "
 
 
 @dataclass(frozen=True)
@@ -20,19 +22,28 @@ class Rows:
     sql: str
     carried: int
     is_sparse: bool = False
+    # All of the relation's columns pass instead, each with PASSING before its name.
+    passes_all: bool = False
 
     @property
     def carried_columns(self) -> list[str]:
-        return [f"c{index}" for index in range(self.carried)]
+        return [f"COLUMNS('^{PASSING}')"] if self.passes_all else [f"c{index}" for index in range(self.carried)]
 
 
 def dense_rows(
-    dialect: Dialect, model: Model, relation: str, carried: Sequence[Column], inputs: Sequence[Column]
+    dialect: Dialect,
+    model: Model,
+    relation: str,
+    carried: Sequence[Column] | None,
+    inputs: Sequence[Column],
+    qualifier: str = "",
 ) -> Rows:
-    items = [f"{dialect.name(column.name)} AS c{index}" for index, column in enumerate(carried)]
+    """`qualifier` keeps an input that the relation lacks from binding to an outer query's column. None carries all."""
+    items = [f"{dialect.name(column.name)} AS c{index}" for index, column in enumerate(carried or ())]
+    items += [rf"COLUMNS('(?s)(.*)') AS '{PASSING}\1'"] * (carried is None)
     for slot, (item, column) in enumerate(zip(model.used_inputs, inputs, strict=True)):
-        items.append(f"{_value(dialect, model, item, dialect.name(column.name), column)} AS x{slot}")
-    return Rows(f"SELECT {', '.join(items) or '1'} FROM {relation}", len(carried))
+        items.append(f"{_value(dialect, model, item, qualifier + dialect.name(column.name), column)} AS x{slot}")
+    return Rows(f"SELECT {', '.join(items) or '1'} FROM {relation}", len(carried or ()), passes_all=carried is None)
 
 
 def sparse_rows(
@@ -110,6 +121,12 @@ def attribute_name(dialect: Dialect, columns: Sequence[Column]) -> str:
 def _value(dialect: Dialect, model: Model, item: Input, sql: str, column: Column, name: str | None = None) -> str:
     """Read one input, and end the query at a value that cannot be one."""
     value, wrong = read(dialect, sql, column, item.kind), unreadable(dialect, sql, column, item.kind)
+    if item.kind is Kind.TEXT and column.family is Family.UNKNOWN:
+        as_number = _value(dialect, model, item, sql, replace(column, family=Family.NUMBER))
+        return (
+            f"CASE WHEN typeof({sql}) SIMILAR TO '[A-Z]*INT(EGER)?|FLOAT|DOUBLE|DECIMAL.*' "
+            f"THEN {as_number} ELSE {value} END"
+        )
     if item.kind is Kind.TEXT and column.family is Family.NUMBER:
         levels = model.named_levels(item.name)
         if spellings := level_spellings(levels):

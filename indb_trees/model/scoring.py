@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from indb_trees.engines.dialect import Dialect
+from indb_trees.engines.dialect import Dialect, Spelling
 from indb_trees.model.compiled import compiled_scores
 from indb_trees.model.joined import joined_scores
 from indb_trees.model.model import Combine, Distribution, Model
@@ -26,18 +26,26 @@ def compiles(model: Model, rows: Rows) -> bool:
     )
 
 
-def predictions(dialect: Dialect, model: Model, table: str | None, rows: Rows, per_tree: bool = False) -> str:
+def predictions(
+    dialect: Dialect, model: Model, table: str | None, rows: Rows, per_tree: bool = False, with_leaves: bool = False
+) -> str:
     """A query with the carried columns, `prediction`, `lower` and `upper`, and `tree` if `per_tree`.
 
     A classifier adds `label` (the prediction as text), `prob`, and `p{k}` for each class.
     Given the model's `table`, it joins that; otherwise it compiles the model.
     """
-    scores = joined_scores(dialect, model, table, rows, per_tree) if table else compiled_scores(dialect, model, rows)
-    kept = rows.carried_columns + ["tree"] * per_tree
+    if table:
+        scores = joined_scores(dialect, model, table, rows, per_tree, with_leaves)
+    else:
+        scores = compiled_scores(dialect, model, rows, with_leaves)
+    return from_scores(dialect, model, scores, rows.carried_columns + ["tree"] * per_tree + ["leaves"] * with_leaves)
+
+
+def from_scores(dialect: Spelling, model: Model, scores: str, kept: list[str]) -> str:
     return (_classes if model.header.labels else _values)(dialect, model, scores, kept)
 
 
-def _values(dialect: Dialect, model: Model, scores: str, kept: list[str]) -> str:
+def _values(dialect: Spelling, model: Model, scores: str, kept: list[str]) -> str:
     prediction, margin = "s0", "0"
     if model.header.combine is Combine.SUM:
         prediction = f"s0 + {dialect.number(model.header.base_score[0])}"
@@ -46,34 +54,32 @@ def _values(dialect: Dialect, model: Model, scores: str, kept: list[str]) -> str
     elif model.header.combine is Combine.MEAN:
         margin = f"coalesce(spread, 0) * {dialect.number(_NORMAL_95 / model.tree_count**0.5)}"
     items = [f"{prediction} AS prediction", f"{prediction} - {margin} AS lower", f"{prediction} + {margin} AS upper"]
-    return _select(kept + items, scores)
+    return dialect.select(kept + items, scores)
 
 
-def _classes(dialect: Dialect, model: Model, scores: str, kept: list[str]) -> str:
+def _classes(dialect: Spelling, model: Model, scores: str, kept: list[str]) -> str:
     header, classes = model.header, range(model.header.outputs)
 
     def each(pattern: str) -> list[str]:
         return [pattern.format(k=k, base=dialect.number(header.base_score[k])) for k in classes]
 
     if header.combine is Combine.SUM:
-        sql = _select(kept + each("s{k} + {base} AS m{k}"), scores)
-        sql = _select([*kept, *each("m{k}"), f"greatest({', '.join(each('m{k}'))}) AS top"], sql)
-        sql = _select(kept + each(f"exp(greatest(m{{k}} - top, {_LEAST_EXPONENT})) AS e{{k}}"), sql)
-        sql = _select([*kept, *each("e{k}"), f"{dialect.total(each('e{k}'))} AS total"], sql)
-        sql = _select(kept + each("e{k} / total AS p{k}"), sql)
+        sql = dialect.select(kept + each("s{k} + {base} AS m{k}"), scores)
+        sql = dialect.select([*kept, *each("m{k}"), f"{dialect.greatest(each('m{k}'))} AS top"], sql)
+        sql = dialect.select(
+            kept + each(f"exp({dialect.greatest(['m{k} - top', str(_LEAST_EXPONENT)])}) AS e{{k}}"), sql
+        )
+        sql = dialect.select([*kept, *each("e{k}"), f"{dialect.total(each('e{k}'))} AS total"], sql)
+        sql = dialect.select(kept + each("e{k} / total AS p{k}"), sql)
     else:
-        sql = _select(kept + each("s{k} AS p{k}"), scores)
+        sql = dialect.select(kept + each("s{k} AS p{k}"), scores)
     kept = kept + each("p{k}")
-    sql = _select([*kept, f"greatest({', '.join(each('p{k}'))}) AS prob"], sql)
+    sql = dialect.select([*kept, f"{dialect.greatest(each('p{k}'))} AS prob"], sql)
     tie = f"prob * {dialect.number(1 - _TIE)}" if header.distribution is Distribution.RAWCOUNT else f"prob - {_TIE}"
 
     def winner(kind: str) -> str:
-        labels = (f"CAST({dialect.text(label)} AS {kind})" for label in header.labels)
+        labels = (dialect.label(label, kind) for label in header.labels)
         return f"CASE {' '.join(f'WHEN p{k} >= {tie} THEN {label}' for k, label in enumerate(labels))} END"
 
     items = [f"{winner(header.response_type)} AS prediction", f"{winner('VARCHAR')} AS label"]
-    return _select([*kept, *items, "prob", "prob AS lower", "prob AS upper"], sql)
-
-
-def _select(items: list[str], source: str) -> str:
-    return f"SELECT {', '.join(items)} FROM ({source})"
+    return dialect.select([*kept, *items, "prob", "prob AS lower", "prob AS upper"], sql)

@@ -67,7 +67,16 @@ class _TreeReader:
         while waiting:
             id, node = waiting.popleft()
             row = unvisited.pop(id, None)
-            nodes.append({**node, "tree": 0, "node": len(nodes), "is_leaf": row is None, "weight": 1.0})
+            nodes.append(
+                {
+                    "label": root["node_label"],
+                    **node,
+                    "tree": 0,
+                    "node": len(nodes),
+                    "is_leaf": row is None,
+                    "weight": 1.0,
+                }
+            )
             if row is None:
                 continue
             if node["depth"] >= _MOST_DEPTH:
@@ -78,7 +87,12 @@ class _TreeReader:
                     raise ValueError(f"{row['attribute']} is split both as a number and as a category")
                 child = {"parent": len(nodes) - 1, "depth": node["depth"] + 1, "input": row["attribute"], **rule}
                 child["class_totals"] = self._totals(row, side, row[f"{side}_label"])
-                waiting.append((_whole(row[f"{side}_id"]), {**child, "size": _whole(row[f"{side}_size"])}))
+                waiting.append(
+                    (
+                        _whole(row[f"{side}_id"]),
+                        {**child, "size": _whole(row[f"{side}_size"]), "label": row[f"{side}_label"]},
+                    )
+                )
         if unvisited:
             raise ValueError(f"no split leads to node {min(unvisited)}")
         inputs = tuple(Input(name, kind) for name, kind in sorted(kinds.items()))

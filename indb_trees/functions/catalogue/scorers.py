@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from indb_trees.functions.catalogue.terms import COLUMN, COLUMNS, LABELS, NO_SEQUENCE, argument, flag, table
 from indb_trees.functions.catalogue.trainers import BOOSTERS
-from indb_trees.functions.scoring import Scoring
+from indb_trees.functions.scoring import scoring
 from indb_trees.functions.spec import Argument, Choice, Scorer, Whole
 
 MODEL = table("Model ModelTable Forest ModelFile", "The model.")
-_INPUTS = (table("InputTable input AttributeTable AttributeTableName", "The rows to score, dense or key-value."), MODEL)
-_ARGUMENTS = (
+INPUTS = (table("InputTable input AttributeTable AttributeTableName", "The rows to score, dense or key-value."), MODEL)
+ROWS = (
     argument(
         "IDColumn IDColumns IdCol AttrTablePIDColumns", COLUMNS, None, "The row's id; required for key-value input."
     ),
@@ -22,7 +22,12 @@ _ARGUMENTS = (
         "Key-value input: the attribute's name.",
     ),
     argument("AttributeValueColumn AttrTableValColumn", COLUMN, None, "Key-value input: the attribute's value."),
-    argument("Accumulate AccumulateLabel", COLUMNS, None, "Columns to copy to the output."),
+)
+ACCUMULATE = argument("Accumulate AccumulateLabel", COLUMNS, None, "Columns to copy to the output.")
+MODEL_TYPE = argument("ModelType", Choice("classification", "regression"), None, "If given, must be the model's.")
+_ARGUMENTS = (
+    *ROWS,
+    ACCUMULATE,
     replace(
         flag("OutputProb OutputResponseProbDist", "Add the probability of the predicted class."),
         spills_into="Responses",
@@ -30,11 +35,12 @@ _ARGUMENTS = (
     argument("Responses", LABELS, None, "With OutputProb: a probability for each of these classes instead."),
     argument("NumericInputs", COLUMNS, None, "If given, must be the model's."),
     argument("CategoricalInputs", COLUMNS, None, "If given, must be the model's."),
-    argument("ModelType", Choice("classification", "regression"), None, "If given, must be the model's."),
+    MODEL_TYPE,
+    argument("Reasons", Whole(1, 20), None, "Add `reason_1` and on: what pushed the row's prediction most."),
     NO_SEQUENCE,
 )
 _DETAILED = flag("Detailed", "Add a row for each tree on its own; `tree_num` is `final` for the whole model.")
-_ROUNDS = (argument("IterNum NumBoostRounds", Whole(1, 100_000), None, "Use only the first rounds."), BOOSTERS)
+ROUNDS = (argument("IterNum NumBoostRounds", Whole(1, 100_000), None, "Use only the first rounds."), BOOSTERS)
 _PLAIN_LAYOUT = ("id", "prediction", "prob", "accumulated")
 _NATIVE_LAYOUT = ("id", "prediction", "confidence", "prob", "tree", "accumulated")
 
@@ -45,9 +51,9 @@ def _scorer(names: str, trainer: str | None, layout: tuple[str, ...], *arguments
         name,
         f"Scores rows with {f'a model from {trainer}' if trainer else 'any model'}.",
         tuple(aliases),
-        inputs=_INPUTS,
+        inputs=INPUTS,
         arguments=(*_ARGUMENTS, *arguments),
-        runner=Scoring,
+        runner=scoring,
         trainer=trainer,
         layout=layout,
         has_label_columns=bool(trainer) and layout is _PLAIN_LAYOUT,
@@ -64,10 +70,10 @@ SCORERS = (
         _DETAILED,
     ),
     _scorer("AdaBoostPredict", "AdaBoost", _PLAIN_LAYOUT),
-    _scorer("XGBoostPredict", "XGBoost", ("id", "accumulated", "prediction", "confidence", "prob"), *_ROUNDS),
+    _scorer("XGBoostPredict", "XGBoost", ("id", "accumulated", "prediction", "confidence", "prob"), *ROUNDS),
     _scorer("TD_DecisionForestPredict", "DecisionForest", _NATIVE_LAYOUT, _DETAILED),
     replace(
-        _scorer("TD_XGBoostPredict", "XGBoost", _NATIVE_LAYOUT, _DETAILED, *_ROUNDS),
+        _scorer("TD_XGBoostPredict", "XGBoost", _NATIVE_LAYOUT, _DETAILED, *ROUNDS),
         spellings=("Prediction", "Confidence_Lower", "Confidence_upper", "Prob_"),
     ),
 )

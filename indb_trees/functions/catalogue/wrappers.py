@@ -20,6 +20,7 @@ _EVENT = argument(
     "The class of AUC, F1 and KS; otherwise the second of two, or the mean of more.",
 )
 _SAS_OBJECTIVES = {"misc": "misclassification", "mcll": "log_loss", "ase": "mse", "rase": "rmse"}
+OBJECTIVES = Choice(*CLASS_METRICS, *VALUE_METRICS, others=_SAS_OBJECTIVES)
 
 WRAPPERS = (
     Function(
@@ -40,7 +41,7 @@ WRAPPERS = (
             argument("SearchMethod", Choice("ga", "bayesian", "lhs", "random", "grid"), "ga", "How trials are picked."),
             argument(
                 "Objective",
-                Choice(*CLASS_METRICS, *VALUE_METRICS, others=_SAS_OBJECTIVES),
+                OBJECTIVES,
                 None,
                 "Otherwise misclassification or mse.",
             ),

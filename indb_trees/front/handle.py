@@ -1,0 +1,128 @@
+"""What `Connection.model` returns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from indb_trees.engines.targets import TARGETS
+from indb_trees.errors import Error, suggestion
+from indb_trees.front import outline, plots, report
+from indb_trees.front.cursor import Cursor, Session
+from indb_trees.model.standalone import for_duckdb, for_target
+from indb_trees.model.table import load
+from indb_trees.model.wording import Wording
+from indb_trees.syntax.parser import parse_table_name
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_SHAP_ROWS = 1000
+
+
+class StoredModel:
+    """A model table as it was when this was made. Each `table` is the name of a table or a view."""
+
+    def __init__(self, session: Session, name: str) -> None:
+        self._session, self._dialect, self.name = (
+            Session(session.engine, is_teradata=False),
+            session.engine.dialect,
+            name,
+        )
+        self._model = model = load(session.engine, self.quoted(name), name)
+        self._wording = Wording(self._dialect, model, session.engine.keywords())
+        self.header, self.nodes, self.tree_count, self.depth = model.header, model.nodes, model.tree_count, model.depth
+
+    def rules(self) -> pd.DataFrame:
+        return self.query(f"FROM TreeRules (ON {self.quoted(self.name)})")
+
+    def importance(self, table: str | None = None) -> pd.DataFrame:
+        rows = f"ON {self.quoted(table)} AS InputTable" if table else ""
+        return self.query(f"FROM FeatureImportance (ON {self.quoted(self.name)} {rows})")
+
+    def text(self, tree: int = 0, max_depth: int = 4) -> str:
+        return outline.text(outline.branches(self._model, self._wording, tree, max_depth))
+
+    def to_sql(self, table: str, dialect: str = "duckdb") -> str:
+        """One SELECT of the table's columns, `prediction` and `prob_<label>`, which needs nothing else."""
+        if dialect.lower() == "duckdb":
+            return for_duckdb(self._dialect, self._model, self.quoted(table))
+        if not (target := TARGETS.get(dialect.lower())):
+            raise Error(f"There is no dialect {dialect}. {suggestion(dialect, ['duckdb', *TARGETS])}")
+        # A name without quotes stays so, because each database folds its case in its own way.
+        return for_target(
+            target,
+            self._model,
+            target.name(*parse_table_name(table)) if '"' in table else ".".join(parse_table_name(table)),
+        )
+
+    def plot_tree(self, tree: int = 0, max_depth: int = 3) -> Figure:
+        return plots.tree(outline.branches(self._model, self._wording, tree, max_depth))
+
+    def plot_importance(self, table: str | None = None) -> Figure:
+        return plots.importance(self.importance(table))
+
+    def plot_learning_curve(self) -> Figure:
+        return plots.learning_curve(self._recorded("learning_curve", "XGBoost"))
+
+    def plot_pruning_path(self) -> Figure:
+        return plots.pruning_path(self._recorded("pruning_path", "a DecisionTree with Prune"))
+
+    def plot_partial_dependence(self, table: str, inputs: Sequence[str] | None = None) -> Figure:
+        """Of `inputs`, or else of the six most important."""
+        names = [inputs] if isinstance(inputs, str) else list(inputs or self.importance()["feature"][:6])
+        found = self.query(
+            f"FROM PartialDependence ({self.on(table)} USING InputColumns(?))", [list(map(self._dialect.name, names))]
+        )
+        return plots.partial_dependence(found, {item.name: item.kind for item in self.header.inputs})
+
+    def plot_shap(self, table: str) -> Figure:
+        """The spread of each input's values over a sample of the rows."""
+        rows = f"(FROM {self.quoted(table)} AS indb_row ORDER BY hash(indb_row) LIMIT {_SHAP_ROWS})"
+        values = f"UNPIVOT (SELECT COLUMNS('^shap_') FROM SHAP (ON {rows} ON {self.quoted(self.name)})) ON COLUMNS(*)"
+        spread = "avg(abs(value)) AS size, quantile_cont(value, [0.05, 0.25, 0.5, 0.75, 0.95]) AS spread"
+        return plots.shap(
+            self.query(f"SELECT name[6:] AS feature, {spread} FROM ({values}) GROUP BY 1 ORDER BY 2 DESC, 1")
+        )
+
+    def report(self, table: str | None = None) -> str:
+        """One page of HTML that needs no other file."""
+        return report.page(self, table)
+
+    def summary(self) -> dict[str, str]:
+        header = self.header
+        facts = {"Trainer": header.function, "Response": header.response, "Classes": ", ".join(header.labels)}
+        facts |= {"Inputs": f"{len(header.inputs):,}", "Trees": f"{self.tree_count:,}", "Nodes": f"{len(self.nodes):,}"}
+        facts |= {"Depth": str(self.depth), "Training rows": f"{header.statistics.get('rows', 0):,}".removeprefix("0")}
+        facts |= {
+            f"Validation {name}": f"{value:.6g}" for name, value in header.statistics.get("validation", {}).items()
+        }
+        return {name: value for name, value in facts.items() if value}
+
+    def __repr__(self) -> str:
+        lines = [self.name, *(f"{name}: {value}" for name, value in self.summary().items())]
+        return "\n".join(
+            [*map(outline.printable, lines), "", *["The first tree:"] * (self.tree_count > 1), self.text()]
+        )
+
+    def _repr_html_(self) -> str:
+        return report.overview(self)
+
+    def query(self, sql: str, parameters: Sequence[object] | None = None) -> pd.DataFrame:
+        return Cursor(self._session).execute(sql, parameters).df()
+
+    def quoted(self, table: str) -> str:
+        return self._dialect.name(*parse_table_name(table))
+
+    def on(self, table: str) -> str:
+        return f"ON {self.quoted(table)} ON {self.quoted(self.name)} AS Model"
+
+    def _recorded(self, key: str, source: str) -> pd.DataFrame:
+        records: list[dict[str, Any]] = self.header.statistics.get(key, [])
+        if not records:
+            raise Error(
+                f"The model {self.name} has no {key.replace('_', ' ')}. One that is trained here by {source} has."
+            )
+        return pd.DataFrame(records)
