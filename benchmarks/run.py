@@ -210,8 +210,8 @@ def explaining():
         ours, other = run("ours_scoring", "binary", M, **task), run(peer, "binary", M, scored=task.get("scored", 0))
         line(title, cost(ours), f"{beside} {cost(other)}", f"{ours['seconds'] / other['seconds']:.2f}x")
     line(
-        "SHAP, the default forest, 100 rows",
-        cost(run("ours_scoring", "binary", M, "forest", trees=100, call="SHAP ({})", scored=100)),
+        "SHAP, 100 rows, 10 trees of depth 12",
+        cost(run("ours_scoring", "binary", M, "forest", trees=10, call="SHAP ({})", scored=100)),
         "",
         "",
     )

@@ -30,10 +30,11 @@ def branches(model: Model, wording: Wording, tree: int, max_depth: int) -> Branc
     if not 0 <= tree < model.tree_count:
         raise Error(f"There is no tree {tree}: they count from 0 to {model.tree_count - 1}.")
     found: list[Branch] = []
+    largest = max(abs(node.value) for node in model.trees[tree])
     for node in model.trees[tree]:
         if node.depth > max_depth:
             break
-        outcome, label = f"{node.value:.4g}", None
+        outcome, label = f"{node.value * (abs(node.value) > 1e-9 * largest):.4g}", None
         if isinstance(node.class_totals, str):
             totals = np.array(json.loads(node.class_totals))
             label = int(totals.argmax())

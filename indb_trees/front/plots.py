@@ -74,10 +74,11 @@ def importance(table: pd.DataFrame) -> Figure:
     table = table[:_MOST_BARS]
     shown = {"importance": "Total gain", "permutation_importance": "Loss added by shuffling"}
     names = [name for name in shown if name in table]
-    with _drawing(2 + 4 * len(names), 1 + 0.28 * len(table), columns=len(names)) as (figure, axes):
+    with _drawing(3 + 2.2 * len(names), 1 + 0.28 * len(table), columns=len(names)) as (figure, axes):
         for own, name in zip(np.ravel(axes), names, strict=True):
             own.barh(range(len(table)), table[name])
-            own.set_yticks(range(len(table)), list(map(_short, table["feature"])))
+            own.set_yticks(range(len(table)), [_short(feature) * (name == names[0]) for feature in table["feature"]])
+            own.ticklabel_format(axis="x", scilimits=(-3, 4))
             own.set(xlabel=shown[name], ylim=(len(table) - 0.4, -0.6))
     return figure
 

@@ -15,16 +15,29 @@ from indb_trees.model.scoring import compiles, predictions
 from indb_trees.model.templates import template
 from indb_trees.model.wording import Wording
 
+_WIDEST_BLOCK = 48
+
 
 def with_reasons(engine: Engine, model: Model, table: str, rows: Rows, count: int) -> str:
     """A query over scratch tables, with the columns of `predictions` and `reason_1` onwards."""
     dialect, used, labels = engine.dialect, model.used_inputs, model.header.labels
     wording = Wording(dialect, model, engine.keywords())
     pushes, phrases = _pushes(model, wording)
-    types = dict.fromkeys(["id", "slot", "step"], "INTEGER") | {"push": "DOUBLE"}
-    pushed, worded = (
-        engine.scratch_frame("pushes", pushes, types),
-        engine.scratch_frame("phrases", phrases, {"step": "INTEGER", "phrase": "VARCHAR"}),
+    worded = engine.scratch_frame("phrases", phrases, {"step": "INTEGER", "phrase": "VARCHAR"})
+    width = max(1, len(used)) if len(used) <= _WIDEST_BLOCK else 1
+    columns = (
+        f"coalesce(sum(push) FILTER (slot % {width} = {j}), 0) AS p{j}, "
+        f"coalesce(max(step) FILTER (slot % {width} = {j}), 0) AS s{j}"
+        for j in range(width)
+    )
+    long = engine.scratch_frame("pushes", pushes, dict.fromkeys(["id", "slot", "step"], "INTEGER") | {"push": "DOUBLE"})
+    pushed = engine.scratch(
+        "pushes", f"SELECT id, slot - slot % {width} AS block, {', '.join(columns)} FROM {long} GROUP BY ALL"
+    )
+    strength = "sum(p{})" if labels else "abs(sum(p{}))"
+    inputs = (
+        f"struct_pack(weakness := -{strength.format(j)}::FLOAT, slot := block + {j}, step := max(s{j}))"
+        for j in range(width)
     )
 
     # The row's own values come along, to word a reason whose input is a category or is missing.
@@ -43,7 +56,7 @@ def with_reasons(engine: Engine, model: Model, table: str, rows: Rows, count: in
         classes=len(labels) or 1,
         decided=dialect.level_number("label", labels) if labels else 0,
         pushes=pushed,
-        strength="sum(push)" if labels else "abs(sum(push))",
+        inputs=", ".join(inputs),
         count=count,
     )
     names = f"[{dialect.texts(wording.name(item.name) for item in used)}]::VARCHAR[]"
