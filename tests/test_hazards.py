@@ -328,7 +328,9 @@ def test_engine_settings_change_nothing(con, function, setting):
     np.testing.assert_allclose(scores(con), expected[1])
 
 
-def test_bootstraps_are_independent_and_follow_the_seed(con):
+def test_bootstraps_are_independent_and_follow_the_seed(con, monkeypatch):
+    # With a class for each row, a root's totals show what its tree drew.
+    monkeypatch.setattr("indb_trees.functions.lookalikes.MAX_UNREQUESTED_CLASSES", 1000)
     table(con, "1 AS x, i AS y", 1000)
     fit(con, "DecisionForest", "NumTrees(6) TreeType('classification')")
     drawn = np.array(nodes(con)["class_totals"].map(json.loads).tolist())

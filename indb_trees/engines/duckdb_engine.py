@@ -6,7 +6,7 @@ import builtins
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache, partial
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
@@ -36,6 +36,7 @@ _STORED_SCANS = {"SEQ_SCAN", "PARQUET_SCAN", "READ_PARQUET"}
 _PLAIN_SCAN_FACTS = {"Table", "Type", "Function", "Projections", "Estimated Cardinality"}
 _ORDERED_OPERATORS = {*_STORED_SCANS, "PROJECTION", "FILTER", "READ_CSV", "READ_CSV_AUTO", "COLUMN_DATA_SCAN", "RANGE"}
 _ORDERED_OPERATORS |= {"PANDAS_SCAN", "ARROW_SCAN"}
+_SPARING = {"current_transaction_invalidation_policy": "SYNTACTIC_ERRORS_DO_NOT_INVALIDATE"}
 # A (node, bin) key of up to 16 bits indexes an array instead of a hash table.
 _TRAINING_SETTINGS = {"perfect_ht_threshold": "16", "enable_progress_bar": "false"}
 
@@ -62,19 +63,21 @@ def wrapped_errors() -> Iterator[None]:
         original: type = type(error)
         raise _wrapper_of(original)(str(error)) from None
     except RuntimeError as error:
-        if isinstance(error.__cause__, KeyboardInterrupt):
-            raise error.__cause__ from None
+        if str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None
         raise
 
 
 class DuckDBEngine(Engine):
     dialect = DuckDBDialect()
+    interruptions = (KeyboardInterrupt, duckdb.InterruptException)
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         super().__init__()
         self.connection = connection
         # The Python variables in which DuckDB may find a DataFrame that a query names.
         self.variables: dict[str, Any] = {}
+        self._unrestored: dict[str, str] = {}
         self._reader: WeakMethod[Callable[[], None]] | None = None
 
     def hand_over(self, keep_rest: Callable[[], None] | None) -> None:
@@ -159,15 +162,33 @@ class DuckDBEngine(Engine):
         if is_locked == "true":
             changed = {}
         for name in changed:
-            self.run(f"SET SESSION {name} = '{settings[name]}'")
+            self.run(f"SET {_scope(name)} {name} = '{settings[name]}'")
         try:
             yield
         finally:
-            for name, old in changed.items():
-                with suppress(duckdb.TransactionException):
-                    self.run(f"RESET SESSION {name}")
-                    if self.row(f"SELECT current_setting('{name}')::VARCHAR") != (old,):
-                        self.run(f"SET SESSION {name} = '{old}'")
+            self._unrestored = changed | self._unrestored
+            self.restore_settings()
+
+    def restore_settings(self) -> None:
+        """An aborted transaction refuses this, so it is tried again before later statements."""
+        with suppress(Error):
+            for name, old in list(self._unrestored.items()):
+                self.run(f"RESET {_scope(name)} {name}")
+                if self.row(f"SELECT current_setting('{name}')::VARCHAR") != (old,):
+                    self.run(f"SET {_scope(name)} {name} = '{old}'")
+                del self._unrestored[name]
+
+    @contextmanager
+    def sparing_transaction(self) -> Iterator[None]:
+        with self._with_settings(_SPARING) if self.in_transaction() else nullcontext():
+            yield
+
+    def is_aborted(self) -> bool:
+        try:
+            self.run("SELECT 1")
+        except Error as error:
+            return isinstance(error, duckdb.TransactionException)
+        return False
 
     def locate(self, table: TableName) -> tuple[str, ...]:
         *place, name = table.parts
@@ -176,7 +197,9 @@ class DuckDBEngine(Engine):
                 raise Error(f"The VOLATILE table {table} cannot belong to a database or schema.")
             return "temp", "main", name
         database, schema = self.row("SELECT current_database(), current_schema()")
-        options = [(database, schema)] if not place else [(database, *place), (*place, "main"), tuple(place)]
+        options: list[tuple[str, ...]] = (
+            [(database, schema)] if not place else [(database, *place), (*place, "main"), tuple(place)]
+        )
         known = {
             (catalog.lower(), namespace.lower()): read_only
             for catalog, namespace, read_only in self.rows(
@@ -260,6 +283,11 @@ class DuckDBEngine(Engine):
         for step in steps:
             steps.extend(step["children"])
         return steps
+
+
+def _scope(setting: str) -> str:
+    # DuckDB files this one under global settings, although it acts only on the transaction that sets it.
+    return "GLOBAL" if setting in _SPARING else "SESSION"
 
 
 def _call(_indb_method: Callable[..., Any], _indb_arguments: Sequence[object]) -> Any:

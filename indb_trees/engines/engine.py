@@ -38,6 +38,8 @@ class Engine(ABC):
     dialect: Dialect
     # How many threads Python may use while it trains.
     threads = 1
+    # What is raised when the user stops a statement.
+    interruptions: tuple[type[BaseException], ...] = (KeyboardInterrupt,)
 
     def __init__(self) -> None:
         # The values that the user bound to the running statement, under names of our own.
@@ -99,7 +101,9 @@ class Engine(ABC):
         try:
             yield
         except BaseException:
-            self.run("ROLLBACK")
+            # If the engine has already given the transaction up, the first error is the one to report.
+            with suppress(Error):
+                self.run("ROLLBACK")
             raise
         self.run("COMMIT")
 
@@ -131,6 +135,10 @@ class Engine(ABC):
     @abstractmethod
     def tuned(self) -> AbstractContextManager[None]:
         """Settings that suit training, restored afterwards."""
+
+    @abstractmethod
+    def sparing_transaction(self) -> AbstractContextManager[None]:
+        """Inside, a wrong name or type does not abort the caller's transaction."""
 
     @abstractmethod
     def locate(self, table: TableName) -> tuple[str, ...]:

@@ -3,25 +3,15 @@
 from __future__ import annotations
 
 import argparse
-import csv
-import json
-import math
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import closing
-from decimal import Decimal
+from collections.abc import Sequence
 from importlib.metadata import version
-from itertools import islice
 from pathlib import Path
 
-from indb_trees.engines.engine import Row
 from indb_trees.errors import Error
 from indb_trees.front.connection import DIALECTS, connect
-from indb_trees.front.cursor import Cursor
-from indb_trees.front.locating import in_users_terms
-
-_SHOWN_ROWS = 200
+from indb_trees.front.output import run_and_write, write_csv, write_json, write_table
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -38,10 +28,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--data", metavar="TABLE", help="for --report: rows to explain, and to measure the model on")
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="for --report: where to write the page")
     form = parser.add_mutually_exclusive_group()
-    form.add_argument(
-        "--csv", dest="write", action="store_const", const=_write_csv, help="print the last result as CSV"
-    )
-    form.add_argument("--json", dest="write", action="store_const", const=_write_json, help="print it as a JSON array")
+    form.add_argument("--csv", dest="write", action="store_const", const=write_csv, help="print the last result as CSV")
+    form.add_argument("--json", dest="write", action="store_const", const=write_json, help="print it as a JSON array")
     parser.add_argument("--dialect", choices=DIALECTS, default=DIALECTS[0], help="whose meaning every statement has")
     parser.add_argument("--version", action="version", version=version("indb-trees"))
     options = parser.parse_args(argv)
@@ -58,16 +46,16 @@ def main(argv: Sequence[str] | None = None) -> int:
             demo()
             return 0
         if not has_script and sys.stdin.isatty():
-            parser.error("give SQL with -c, -f or a pipe, or try: indb-trees demo")
+            from indb_trees.front.shell import shell
+
+            with connect(options.database, dialect=options.dialect) as connection:
+                shell(connection, options.write or write_table)
+            return 0
         sql = _read(options.file) if options.file else options.command if has_script else sys.stdin.read()
         with connect(options.database, dialect=options.dialect) as connection:
             # As BTEQ does, show every query's result. A program that reads CSV or JSON wants only one.
-            shows_all, cursor = options.dialect == "teradata" and not options.write, connection.cursor()
-            with closing(cursor.steps(sql)) as steps:
-                for statement, is_last in steps:
-                    if (is_last or (shows_all and statement.is_query)) and cursor.description:
-                        with in_users_terms(statement.span):
-                            (options.write or _write_table)([column[0] for column in cursor.description], _rows(cursor))
+            every_query = options.dialect == "teradata" and not options.write
+            run_and_write(connection.cursor(), sql, options.write or write_table, every_query)
     except Error as error:
         place = f"{options.file}:{error.span.line}:{error.span.column}: " if options.file and error.span else ""
         print(f"{place}Error: {error}", file=sys.stderr)
@@ -98,49 +86,3 @@ def _read(path: Path) -> str:
         raise Error(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
         raise Error(f"Cannot read {path}: {error.strerror}.") from None
-
-
-def _rows(result: Cursor) -> Iterator[Row]:
-    while rows := result.fetchmany(2048):
-        yield from rows
-
-
-def _write_csv(names: list[str], rows: Iterator[Row]) -> None:
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(names)
-    writer.writerows(rows)
-
-
-def _write_json(names: list[str], rows: Iterator[Row]) -> None:
-    if len(set(names)) < len(names):
-        raise Error("JSON needs a different name for each column. Rename the repeated ones with AS.")
-    print("[", end="")
-    for count, row in enumerate(rows):
-        print(",\n " * (count > 0), json.dumps(_plain(dict(zip(names, row, strict=True))), default=str), sep="", end="")
-    print("]")
-
-
-def _plain(value: object) -> object:
-    """JSON has no NaN, infinity or decimal."""
-    if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, Decimal):
-        return float(value) if Decimal(repr(float(value))) == value else str(value)
-    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _write_table(names: list[str], rows: Iterator[Row]) -> None:
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
-
-    table = Table(*(Column(Text(name), overflow="fold") for name in names))
-    for row in islice(rows, _SHOWN_ROWS):
-        table.add_row(*(Text("NULL" if value is None else str(value)) for value in row))
-    # A pipe has no width to fit.
-    console = Console(width=None if sys.stdout.isatty() else 100_000)
-    console.print(table)
-    if more := sum(1 for _ in rows):
-        console.print(f"{more} more rows. Use --csv or --json to get them all.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import duckdb
@@ -38,6 +38,21 @@ class Connection:
     def executemany(self, sql: str, parameter_sets: Iterable[Parameters]) -> Cursor:
         return self._cursor.executemany(sql, parameter_sets)
 
+    def call(
+        self, function: str, on: object, out: str | Mapping[str, str] | None = None, **arguments: object
+    ) -> Cursor:
+        """Run one call. `on` is a table's name, a file's path, a `(query)` or a DataFrame.
+
+        The other keywords are the function's arguments and further inputs, such as `max_depth=3` and `model="m"`.
+        """
+        from indb_trees.front.keywords import written_call
+
+        sql, parameters, self._session.frames = written_call(self._engine, function, on, out, arguments)
+        try:
+            return self.execute(sql, parameters)
+        finally:
+            self._session.frames = {}
+
     def model(self, name: str) -> StoredModel:
         """Read and check a stored model."""
         from indb_trees.front.handle import StoredModel
@@ -71,6 +86,7 @@ class Connection:
         self._engine.hand_over(None)
         with wrapped_errors():
             self._engine.connection.rollback()
+        self._engine.restore_settings()
 
     def close(self) -> None:
         """A DuckDB connection that was passed to `connect` stays open."""
@@ -86,7 +102,7 @@ class Connection:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        if name in ("description", "rowcount", "fetchone", "fetchmany", "fetchall", "df"):
+        if name in ("description", "rowcount", "fetchone", "fetchmany", "fetchall", "df", "to_arrow_table"):
             return getattr(self._cursor, name)
         return getattr(self._engine.connection, name)
 

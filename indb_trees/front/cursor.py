@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import sys
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Self
@@ -20,6 +20,8 @@ from indb_trees.syntax.script import may_need_parsing, parse_script
 
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow
+    from duckdb import DuckDBPyRelation
 
 Parameters = Sequence[object] | Mapping[str, object] | None
 
@@ -32,6 +34,8 @@ class Session:
     # Every statement has Teradata's meaning.
     is_teradata: bool
     has_emptying_tables: bool = False
+    # The DataFrames of the running `Connection.call`, by name.
+    frames: dict[str, object] = field(default_factory=dict)
 
 
 @dataclass
@@ -40,11 +44,14 @@ class _Held:
 
     description: Any
     fetch: Callable[[], list[Row]]
-    frame: Callable[[], pd.DataFrame] | None = None
+    # The same rows in the engine, from which a DataFrame or an Arrow table takes its types.
+    relation: DuckDBPyRelation | None = None
+
+    is_started: bool = False
 
     @cached_property
     def rows(self) -> Iterator[Row]:
-        self.frame = None
+        self.is_started = True
         return iter(self.fetch())
 
 
@@ -60,6 +67,10 @@ class Cursor:
 
     def execute(self, sql: str, parameters: Parameters = None) -> Self:
         """Run a script. The result is its last statement's."""
+        if self._held and self._held.relation is not None and _is_called_by("sql.run.resultset"):
+            # JupySQL runs a query again to make a DataFrame of it, which must not train again.
+            self._held = _Held(self._held.description, self._held.fetch, self._held.relation)
+            return self
         for _ in self.steps(sql, parameters, one_by_one=False):
             pass
         return self
@@ -71,7 +82,8 @@ class Cursor:
         session, engine = self._session, self._engine
         self._held = None
         engine.hand_over(self._keep_rest)
-        engine.variables = _callers_variables()
+        engine.restore_settings()
+        engine.variables = _callers_variables() | session.frames
         try:
             one_by_one |= session.is_teradata or session.has_emptying_tables
             statements, notices = (
@@ -91,8 +103,10 @@ class Cursor:
                     yield statement, statement is statements[-1]
                     if statement is not statements[-1] and not self._held:
                         engine.finish()
-        except BaseException:
+        except BaseException as error:
             self._held = _Held(None, list)
+            if isinstance(error, Error | KeyboardInterrupt) and "ROLLBACK" not in str(error) and engine.is_aborted():
+                _tell(error, "The open transaction is aborted. ROLLBACK it, and run its statements again.")
             raise
         finally:
             engine.variables, engine.parameters = {}, {}
@@ -105,9 +119,7 @@ class Cursor:
     def _run(self, statement: Statement, values: dict[int | str, object]) -> None:
         def hold(sql: str) -> None:
             result = self._engine.materialized(sql)
-            self._held = (
-                _Held(result.description, result.fetchall, result.df) if result is not None else _Held(None, list)
-            )
+            self._held = _Held(result.description, result.fetchall, result) if result is not None else _Held(None, list)
 
         self._held = None
         if self._session.has_emptying_tables:
@@ -147,9 +159,21 @@ class Cursor:
         with wrapped_errors():
             if not self._held:
                 return self._engine.connection.df()
-            if self._held.frame:
-                return self._held.frame()
-        return pd.DataFrame(self.fetchall(), columns=[column[0] for column in self.description or ()])
+            if self._held.relation is not None and not self._held.is_started:
+                frame: pd.DataFrame = self._held.relation.df()
+                return frame
+        names: list[str] = [column[0] for column in self.description or ()]
+        return pd.DataFrame(self.fetchall(), columns=names)
+
+    def to_arrow_table(self) -> pyarrow.Table:
+        import pyarrow
+
+        with wrapped_errors():
+            if not self._held:
+                return self._engine.connection.to_arrow_table()
+            if self._held.relation is not None and not self._held.is_started:
+                return self._held.relation.to_arrow_table()
+        return pyarrow.Table.from_pandas(self.df())
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.fetchone, None)
@@ -168,6 +192,17 @@ class Cursor:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def _tell(error: Error | KeyboardInterrupt, remark: str) -> None:
+    if isinstance(error, Error):
+        error.message += f"\n{remark}"
+    else:
+        error.add_note(remark)
+
+
+def _is_called_by(module: str) -> bool:
+    return bool(sys._getframe(2).f_globals.get("__name__") == module)
 
 
 def _callers_variables() -> dict[str, Any]:

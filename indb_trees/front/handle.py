@@ -11,6 +11,7 @@ from indb_trees.engines.targets import TARGETS
 from indb_trees.errors import Error, suggestion
 from indb_trees.front import outline, plots, report
 from indb_trees.front.cursor import Cursor, Session
+from indb_trees.front.output import printable
 from indb_trees.model.standalone import for_duckdb, for_target
 from indb_trees.model.table import load
 from indb_trees.model.wording import Wording
@@ -103,9 +104,7 @@ class StoredModel:
 
     def __repr__(self) -> str:
         lines = [self.name, *(f"{name}: {value}" for name, value in self.summary().items())]
-        return "\n".join(
-            [*map(outline.printable, lines), "", *["The first tree:"] * (self.tree_count > 1), self.text()]
-        )
+        return "\n".join([*map(printable, lines), "", *["The first tree:"] * (self.tree_count > 1), self.text()])
 
     def _repr_html_(self) -> str:
         return report.overview(self)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from indb_trees.errors import Error
+from indb_trees.front.output import printable
 from indb_trees.model.model import Model
 from indb_trees.model.wording import Allowed, Wording
 
@@ -64,11 +65,6 @@ def _short_rule(wording: Wording, node: Any) -> str:
             else f"{node.input} " + (f">= {low}" if low else f"< {high}" if high else "is present")
         )
     return rule + ", or missing" * allowed.missing
-
-
-def printable(text: str) -> str:
-    """Without the characters that would steer a terminal."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 def text(branch: Branch, indent: str = "") -> str:

@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from indb_trees.errors import Error
-from indb_trees.front.outline import Branch, printable
+from indb_trees.front.outline import Branch
+from indb_trees.front.output import printable
 from indb_trees.model.inputs import Kind
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ def importance(table: pd.DataFrame) -> Figure:
     table = table[:_MOST_BARS]
     shown = {"importance": "Total gain", "permutation_importance": "Loss added by shuffling"}
     names = [name for name in shown if name in table]
-    with _drawing(3 + 2.2 * len(names), 1 + 0.28 * len(table), columns=len(names)) as (figure, axes):
+    with _drawing(2.6 + 2 * len(names), 1 + 0.28 * len(table), columns=len(names)) as (figure, axes):
         for own, name in zip(np.ravel(axes), names, strict=True):
             own.barh(range(len(table)), table[name])
             own.set_yticks(range(len(table)), [_short(feature) * (name == names[0]) for feature in table["feature"]])

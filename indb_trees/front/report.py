@@ -62,7 +62,7 @@ def _sections(model: StoredModel, table: str | None) -> Iterator[tuple[str, str 
     if answered:
         yield from (_classes if model.header.labels else _values)(model, answered)
     elif table:
-        yield "Accuracy", escape(f"Not measured: {table} lacks the model's response {model.header.response}.")
+        yield "Accuracy", escape(f"Not measured: {table} has no column that the model knows as its response.")
 
 
 def _values(model: StoredModel, table: str) -> Iterator[tuple[str, str | Figure]]:

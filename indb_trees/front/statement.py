@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from typing import cast
 
 from indb_trees.engines.engine import Engine
@@ -45,10 +46,11 @@ class Rewriter:
             raise Error("This statement must not train, but its columns depend on this call's result.", feeder.span)
         jobs = [] if statement.is_dry else self.jobs
         if not jobs and not statement.rules:
-            with in_users_terms(statement.span):
-                stream(self._sql(statement.body))
+            with self.engine.sparing_transaction() if self.calls else nullcontext():
+                sql = self._sql(statement.body)
+            stream(sql)
             return
-        with self.engine.scratch_space(), in_users_terms(statement.span):
+        with self.engine.sparing_transaction(), self.engine.scratch_space():
             if jobs and not feeder:
                 self._rehearse()
             for call in jobs:

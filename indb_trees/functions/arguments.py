@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import fields, replace
+from typing import Any
 
 from indb_trees.engines.engine import Engine
 from indb_trees.errors import Error, suggestion
 from indb_trees.functions.call import BoundCall
 from indb_trees.functions.spec import Real, Trainer
+from indb_trees.learn.assessment import CLASS_METRICS, VALUE_METRICS
 from indb_trees.learn.binned import Binned
 from indb_trees.learn.cuts import Levels
 from indb_trees.learn.keyvalue import MAX_PIVOTED
+from indb_trees.learn.nodes import MAX_NODES
 from indb_trees.learn.sample import steady
 from indb_trees.learn.settings import Settings
 from indb_trees.learn.source import Source
@@ -84,6 +87,14 @@ def check_source(engine: Engine, call: Call, source: Source) -> None:
             "LossFunction",
             f"'binomial' needs two classes, but the response has {len(source.labels)}. Use 'softmax'.",
         )
+    if (
+        len(source.labels) > 2
+        and call.function.family == "XGBoost"
+        and (trees := call["IterNum"] * len(source.labels)) * 3 > MAX_NODES
+    ):
+        raise call.error(
+            "IterNum", f"A tree for each class and round makes {trees:,}, and the limit is {MAX_NODES:,} nodes."
+        )
     measure = call["SplitMeasure"]
     if source.labels and measure in TESTS and (source.is_weighted or "ClassWeights" in call):
         raise call.error(
@@ -133,6 +144,14 @@ def class_weights(engine: Engine, call: Call, source: Source) -> list[float] | N
         if factors.setdefault(class_number(source.labels, label, item.span), factor) != factor:
             raise Error(f"ClassWeights gives '{label}' two weights.", item.span)
     return [factors.get(k, 1) for k in range(len(source.labels))]
+
+
+def objective(call: BoundCall[Any], labels: Sequence[str]) -> str:
+    metrics = CLASS_METRICS if labels else VALUE_METRICS
+    if (metric := call["Objective"] or metrics[0]) not in metrics:
+        kind = "classification" if labels else "regression"
+        raise call.error("Objective", f"The objective {metric} is not for {kind}. Choose from: {', '.join(metrics)}.")
+    return metric
 
 
 def _directions(call: Call, source: Source) -> tuple[int, ...]:

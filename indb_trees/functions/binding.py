@@ -19,7 +19,7 @@ from indb_trees.syntax.parser import parse_table_name
 _DUMMY = re.compile(r"\(\s*sel(ect)?\s+1\s*\)", re.IGNORECASE)
 
 
-def function_named(name: str, span: Span) -> Function:
+def function_named(name: str, span: Span | None) -> Function:
     return _known(re.sub(r"(?i)_mle$", "", name), FUNCTIONS, "There is no table function", span)
 
 
@@ -89,7 +89,7 @@ def _bind_argument(bound: BoundCall[Function], argument: Argument, items: list[V
     _add(bound.given, argument.name, parsed(argument, items, span), span)
 
 
-def _known(name: str, among: Sequence[N], complaint: str, span: Span) -> N:
+def _known(name: str, among: Sequence[N], complaint: str, span: Span | None) -> N:
     if found := find(name, among):
         return found
     names = [item.name for item in among]

@@ -8,8 +8,9 @@ import pandas as pd
 from indb_trees.engines.dialect import Family
 from indb_trees.errors import Error, suggestion
 from indb_trees.functions.applying import Applying
+from indb_trees.functions.arguments import objective
 from indb_trees.functions.running import RESULT, Job
-from indb_trees.learn.assessment import CLASS_METRICS, HIGHER_IS_BETTER, VALUE_METRICS, measured
+from indb_trees.learn.assessment import HIGHER_IS_BETTER, measured
 from indb_trees.learn.sample import salt
 from indb_trees.learn.settings import Progress
 from indb_trees.model.inputs import Kind, read
@@ -80,12 +81,10 @@ class FeatureImportance(_Experiment):
             return
         if not model.header.response:
             call.require("ResponseColumn", reason="for an imported model")
-        data, metrics = self.applying.data, CLASS_METRICS if model.header.labels else VALUE_METRICS
+        data = self.applying.data
         given = call.given.get("ResponseColumn")
         self.response = data.one(given) if given else data.column(Value(model.header.response, data.span))
-        self.metric = call["Objective"] or metrics[0]
-        if self.metric not in metrics:
-            raise call.error("Objective", f"{self.metric} does not suit this model. Choose from: {', '.join(metrics)}.")
+        self.metric = objective(call, model.header.labels)
         self.columns["permutation_importance"] = "DOUBLE"
 
     def run(self, progress: Progress) -> None:

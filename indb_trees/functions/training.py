@@ -11,6 +11,7 @@ from indb_trees.engines.engine import TableName
 from indb_trees.errors import Error
 from indb_trees.functions.arguments import check_arguments, check_levels, check_source, class_weights, settings_of
 from indb_trees.functions.call import BoundCall
+from indb_trees.functions.lookalikes import check_inputs, check_response
 from indb_trees.functions.messages import messages_of
 from indb_trees.functions.reading import Reading
 from indb_trees.functions.running import RESULT, Job
@@ -64,6 +65,7 @@ class Training(Job):
 
     def read(self) -> Source:
         source = self.reading.read()
+        check_response(self.reading, source)
         check_source(self.engine, self.call, source)
         settings_of(self.call, source)
         return source
@@ -90,6 +92,7 @@ class Training(Job):
         may_sample = call.function.family != "DecisionTree"
         data = prepare(engine, source, settings_of(call), self.reading.own_cuts(source), with_ids, may_sample)
         check_levels(call, data)
+        check_inputs(self.reading, data)
         data.validation = bin_like(data, held) if held else None
         return data
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from indb_trees.errors import Error
 from indb_trees.learn.binned import Binned
 from indb_trees.learn.criteria import Criterion, Floats, Impurity
 from indb_trees.learn.cuts import Cuts, Levels
@@ -15,6 +16,7 @@ from indb_trees.learn.lanes import Integers
 from indb_trees.learn.trees import Rule, Trees
 from indb_trees.model.model import NODE_COLUMNS
 
+MAX_NODES = 10_000_000
 _TIE = 1e-12
 
 
@@ -23,7 +25,7 @@ class NodeRows:
 
     def __init__(self, data: Binned) -> None:
         self.data = data
-        self.tree_count = 0
+        self.tree_count = self._count = 0
         self._batches: list[dict[str, Any]] = []
         self._surrogates: list[dict[str, Any]] = []
         self._names = np.array([item.name for item in data.source.inputs], dtype=object)
@@ -36,6 +38,11 @@ class NodeRows:
     ) -> Integers:
         """Returns each node's number within its tree."""
         count = len(trees.tree)
+        self._count += count
+        if self._count > MAX_NODES:
+            raise Error(
+                f"The model has grown past {MAX_NODES:,} nodes, which is the limit. Use fewer or smaller trees."
+            )
         is_root = trees.parent < 0
         parent = trees.parent.clip(0)
         is_first = trees.children[0, parent] == np.arange(count)

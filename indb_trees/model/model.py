@@ -99,7 +99,7 @@ class Model:
 
     @cached_property
     def rules(self) -> pd.DataFrame:
-        columns = ["input", "levels"]
+        columns = ["input", "comparison", "levels"]
         return pd.concat([frame[columns] for frame in (self.nodes, self.surrogates) if frame is not None])
 
     @cached_property

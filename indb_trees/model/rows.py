@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -10,6 +11,12 @@ from indb_trees.model.inputs import Input, Kind, level_spellings, read, unreadab
 from indb_trees.model.model import Model
 
 PASSING = "passing "
+# How a column of each family reads as text. If no level is like that, the column cannot be the input.
+_SPELLINGS = {
+    Family.BOOLEAN: re.compile("(true|false)$"),
+    Family.TIME: re.compile(r"\d+[-:]"),
+    Family.INTERVAL: re.compile(r"-?\d"),
+}
 
 
 @dataclass(frozen=True)
@@ -121,13 +128,23 @@ def attribute_name(dialect: Dialect, columns: Sequence[Column]) -> str:
 def _value(dialect: Dialect, model: Model, item: Input, sql: str, column: Column, name: str | None = None) -> str:
     """Read one input, and end the query at a value that cannot be one."""
     value, wrong = read(dialect, sql, column, item.kind), unreadable(dialect, sql, column, item.kind)
-    if item.kind is Kind.TEXT and column.family is Family.UNKNOWN:
+    was_boolean = model.header.statistics.get("types", {}).get(item.name) == "BOOLEAN"
+    if item.kind is Kind.TEXT and was_boolean and column.family is not Family.BOOLEAN:
+        # A file may spell it Yes, T or 1.
+        text = dialect.as_code(sql, replace(column, is_integer=False))
+        value = dialect.as_text(f"TRY_CAST({text} AS BOOLEAN)")
+        wrong = f"{value} IS NULL AND {text} <> ''"
+    elif item.kind is Kind.TEXT and column.family in _SPELLINGS:
+        levels = model.named_levels(item.name)
+        if levels and not was_boolean and not any(map(_SPELLINGS[column.family].match, levels)):
+            wrong = f"{sql} IS NOT NULL"
+    elif item.kind is Kind.TEXT and column.family is Family.UNKNOWN:
         as_number = _value(dialect, model, item, sql, replace(column, family=Family.NUMBER))
         return (
             f"CASE WHEN typeof({sql}) SIMILAR TO '[A-Z]*INT(EGER)?|FLOAT|DOUBLE|DECIMAL.*' "
             f"THEN {as_number} ELSE {value} END"
         )
-    if item.kind is Kind.TEXT and column.family is Family.NUMBER:
+    elif item.kind is Kind.TEXT and column.family is Family.NUMBER:
         levels = model.named_levels(item.name)
         if spellings := level_spellings(levels):
             cases = " ".join(f"WHEN {dialect.number(key)} THEN {dialect.text(text)}" for key, text in spellings.items())
@@ -137,7 +154,7 @@ def _value(dialect: Dialect, model: Model, item: Input, sql: str, column: Column
             wrong = f"{read(dialect, sql, column, Kind.NUMBER)} IS NOT NULL"
     if wrong is None:
         return value
-    expected = "number" if item.kind is Kind.CODE else item.kind.value
+    expected = "number" if item.kind is Kind.CODE else "boolean" if was_boolean else item.kind.value
     failure = dialect.fail(
         "'The input '",
         name or dialect.text(item.name),

@@ -22,6 +22,7 @@ from indb_trees.model.model import NODE_COLUMNS, Combine, Distribution, Header, 
 
 FORMAT_VERSION = 1
 COLUMNS = {"format_version": "INTEGER", "kind": "VARCHAR", **NODE_COLUMNS, "details": "VARCHAR"}
+_CODE = re.compile(r"-?([\d.]+(e[-+]?\d+)?|inf)")
 _SAFE_TYPE = re.compile(r"[A-Z_ ]+(\(\d+,\d+\))?|ENUM\('([^']|'')*'(, '([^']|'')*')*\)")
 
 
@@ -135,3 +136,11 @@ def _check_shape(model: Model) -> None:
         or len(model.header.base_score) != model.header.outputs
     ):
         raise ValueError("its nodes do not form trees over its inputs")
+    depth = nodes["depth"].to_numpy(int)
+    if (depth != np.where(nodes["node"] > 0, depth[model.parents] + 1, 0)).any():
+        raise ValueError("its depths are wrong")
+    # Anyone can recompute the checksum, so whatever is written into SQL without quotes is checked too.
+    rules = model.rules.dropna(subset="input")
+    codes = (level for item in model.used_inputs if item.kind is Kind.CODE for level in model.named_levels(item.name))
+    if not rules["comparison"].isin(["<", "in", "not in", "missing"]).all() or not all(map(_CODE.fullmatch, codes)):
+        raise ValueError("a rule is not one of ours")

@@ -100,7 +100,10 @@ class Wording:
         )
         tests = [f"{value} {sign} {self.bound(name, bound)}" for sign, bound in bounds]
         levels = sorted(allowed.excluded if allowed.only is None else allowed.only)
-        listed = [level if kind is Kind.CODE and self._is_bare(name) else self.dialect.text(level) for level in levels]
+        listed = [
+            level if kind is Kind.CODE and self._is_bare(name) and "inf" not in level else self.dialect.text(level)
+            for level in levels
+        ]
         if levels:
             one, many = ("<>", "NOT IN") if allowed.only is None else ("=", "IN")
             tests = [f"{value} {many} ({', '.join(listed)})" if levels[1:] else f"{value} {one} {listed[0]}"]

@@ -26,6 +26,8 @@ MAX_INPUTS = 16
 MAX_NESTING = 200
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _INPUT_FOLLOWERS = {"AS", "ON", "OUT", "USING", "PARTITION", "HASH", "DIMENSION", "LOCAL", "ORDER", ")"}
+_QUERIES = {"SELECT", "FROM", "WITH", "VALUES", "TABLE", "SHOW", "SUMMARIZE", "PIVOT", "UNPIVOT", "CALL", "PRAGMA", "("}
+_QUERIES |= {"DESC", "EXECUTE"}
 _CREATE_MODIFIERS = {"CREATE", "OR", "REPLACE", "TEMP", "TEMPORARY", "RECURSIVE"}
 
 Scope = tuple[CommonTable, ...]
@@ -61,7 +63,7 @@ class _Parser:
             body,
             self.span_from(0),
             is_rewritten=is_help or any(body.calls()),
-            is_query=is_help or is_explain or keys[0] in ("SELECT", "FROM", "WITH", "VALUES", "SHOW", "SUMMARIZE", "("),
+            is_query=is_help or is_explain or keys[0] in _QUERIES,
             is_stored=keys[0] == "PREPARE"
             or (modifiers > 0 and any(key in ("VIEW", "MACRO", "FUNCTION") for key in keys[modifiers : modifiers + 1])),
             is_dry=(is_explain and "ANALYZE" not in keys[1:3]) or keys[-3:] == ["WITH", "NO", "DATA"],

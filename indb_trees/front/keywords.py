@@ -1,0 +1,49 @@
+"""Python's keywords as a call in SQL. The catalogue says which of them name tables."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import PurePath
+
+from indb_trees.engines.engine import Engine
+from indb_trees.functions.binding import function_named
+from indb_trees.functions.catalogue import TRAINERS
+from indb_trees.functions.spec import find
+from indb_trees.syntax.parser import parse_table_name
+
+_FILE_SUFFIXES = {".csv", ".tsv", ".parquet", ".json", ".jsonl", ".ndjson"}
+
+
+def written_call(
+    engine: Engine, name: str, on: object, out: str | Mapping[str, str] | None, arguments: Mapping[str, object]
+) -> tuple[str, list[object], dict[str, object]]:
+    """The SQL, its parameters, and the DataFrames that it names."""
+    quote, function, frames = engine.dialect.name, function_named(name, None), dict[str, object]()
+
+    def relation(source: object) -> str:
+        if not isinstance(source, str | os.PathLike):
+            frames[engine.fresh_name("frame")] = source
+            return list(frames)[-1]
+        if (text := os.fspath(source)).lstrip().startswith("("):
+            return text
+        is_file = not isinstance(source, str) or _FILE_SUFFIXES & set(PurePath(text.lower()).suffixes)
+        return engine.dialect.text(text) if is_file else quote(*parse_table_name(text))
+
+    roles = TRAINERS[0].inputs if function.wraps_trainer else function.inputs
+    given = {key: value for key, value in arguments.items() if value is not None}
+    inputs = {key: given.pop(key) for key in list(given) if find(key, roles)}
+    clauses = [f"ON {relation(on)}", *(f"ON {relation(source)} AS {quote(role)}" for role, source in inputs.items())]
+    for role, table in ({"OutputTable": out} if isinstance(out, str) else out or {}).items():
+        clauses.append(f"OUT TABLE {quote(role)} ({quote(*parse_table_name(table))})")
+    using = " ".join(f"{quote(key)}(?)" for key in given)
+    return f"FROM {function.name} ({' '.join(clauses)} USING {using})", list(map(_values, given.values())), frames
+
+
+def _values(value: object) -> object:
+    """A dictionary gives items such as 'yes:10' and 'MaxDepth:2:8'."""
+    if isinstance(value, Mapping):
+        return [
+            ":".join(map(str, [key, *(own if isinstance(own, list | tuple) else [own])])) for key, own in value.items()
+        ]
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else value
