@@ -1,10 +1,13 @@
 """Whatever goes wrong, the database keeps what it had; and no file or table is silently misread."""
 
 import json
+import os
 import signal
+import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -244,3 +247,46 @@ STORED = Path(__file__).with_name("stored")
 def test_a_stored_model_keeps_its_scores(con, path):
     con.execute(f"CREATE TABLE m AS FROM '{path}'; CREATE TABLE t AS FROM '{STORED / 'rows.csv'}'")
     np.testing.assert_allclose(scores(con), json.loads((STORED / "scores.json").read_text())[path.stem], rtol=1e-12)
+
+
+@pytest.mark.parametrize(("trained", "scored"), [(",", ", "), (", ", ",")])
+def test_blanks_after_a_files_commas_change_no_score(con, tmp_path, trained, scored):
+    rows = [("id", "region", "y"), *((str(i), ["North", "East", "West"][i % 3], "abc"[i % 3]) for i in range(90))]
+    for name, separator in (("trained", trained), ("scored", scored)):
+        (tmp_path / f"{name}.csv").write_text("".join(separator.join(row) + "\n" for row in rows))
+    train(con, "DecisionTree", "IDColumn('id') MinNodeSize(2)", on=f"'{tmp_path}/trained.csv'")
+    result = predict(con, f"'{tmp_path}/scored.csv'", "IDColumn('id')").sort_values("id")
+    responses = con.execute(f"SELECT y FROM '{tmp_path}/trained.csv' ORDER BY id").fetchall()
+    assert list(result["prediction"]) == [y for (y,) in responses]
+    exported = con.execute(
+        con.model("m").to_sql("scored", "duckdb").replace('"scored"', f"'{tmp_path}/scored.csv'")
+    ).df()
+    assert list(exported.sort_values("id")["prediction"]) == [y for (y,) in responses]
+
+
+@pytest.mark.parametrize("text", ["", "Loans,\nx,y\n1,2\n3,4\n", "x,y\n1,2\n   \n3,4\n"])
+def test_a_file_whose_header_is_not_found_is_explained(con, tmp_path, text):
+    (tmp_path / "t.csv").write_text(text)
+    with pytest.raises(Error, match="starts with its header"):
+        train(con, "DecisionTree", on=f"'{tmp_path}/t.csv'")
+
+
+def test_output_that_cannot_be_encoded_is_explained():
+    command = [Path(sys.executable).with_name("indb-trees"), "-c", "SELECT chr(252)"]
+    result = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True, text=True)
+    assert (result.returncode, "Traceback" in result.stderr, "encoding, ascii" in result.stderr) == (1, False, True)
+
+
+@pytest.mark.parametrize(("trained", "scored"), [("S\u00fcd", "Su\u0308d"), ("Su\u0308d", " S\u00fcd")])
+def test_a_level_is_the_same_however_its_accent_is_spelt(con, trained, scored):
+    con.execute(
+        "CREATE TABLE t AS SELECT ['Nord', 'Nord', ?][i % 3 + 1] AS x, i % 3 = 2 AS y FROM range(90) r(i)", [trained]
+    )
+    train(con, "DecisionTree", "MinNodeSize(2)")
+    con.execute("CREATE TABLE s AS SELECT 1 AS id, ? AS x", [scored])
+    assert predict(con, "s", "IDColumn('id')")["prediction"][0]
+    ((rule,),) = con.execute("SELECT rule FROM TreeRules(ON m) WHERE size = 30").fetchall()
+    assert con.execute(f"SELECT count(*) FROM t WHERE {rule}").fetchone() == (30,)
+    with closing(sqlite3.connect(":memory:")) as other:
+        other.execute("CREATE TABLE s (x TEXT)").execute("INSERT INTO s VALUES (?)", [scored])
+        assert other.execute(con.model("m").to_sql("s", "sqlite")).fetchone()[1] == 1

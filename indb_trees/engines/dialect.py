@@ -90,6 +90,10 @@ class Dialect(Spelling, ABC):
         """Text without trailing blanks that compares byte by byte, whatever the collation."""
 
     @abstractmethod
+    def as_level(self, sql: str) -> str:
+        """`as_text`, also without leading blanks, and with accents composed (NFC)."""
+
+    @abstractmethod
     def as_code(self, sql: str, column: Column) -> str:
         """One text for a number, whatever its type: 3, 3.0 and '3.0' all give '3'."""
 

@@ -37,6 +37,9 @@ class DuckDBDialect(Dialect):
     def as_text(self, sql: str) -> str:
         return f"(rtrim(CAST({sql} AS VARCHAR), ' ') COLLATE \"binary\")"
 
+    def as_level(self, sql: str) -> str:
+        return f"(nfc_normalize(trim(CAST({sql} AS VARCHAR), ' ')) COLLATE \"binary\")"
+
     def as_code(self, sql: str, column: Column) -> str:
         if column.is_integer:
             return self.as_text(sql)

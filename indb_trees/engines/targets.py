@@ -33,7 +33,7 @@ class Target(Spelling):
         raise NotImplementedError
 
     def as_text(self, sql: str) -> str:
-        return f"rtrim(CAST({sql} AS {self.text_type}))"
+        return f"trim(CAST({sql} AS {self.text_type}))"
 
     def as_seconds(self, sql: str, type: str) -> str:
         raise Error(f"{self.__class__.__name__} has no type like {type}, which the input {sql} has.")

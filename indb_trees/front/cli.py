@@ -60,6 +60,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         place = f"{options.file}:{error.span.line}:{error.span.column}: " if options.file and error.span else ""
         print(f"{place}Error: {error}", file=sys.stderr)
         return 1
+    except UnicodeEncodeError as error:
+        print(f"Error: The output's encoding, {error.encoding}, lacks a character. Set PYTHONUTF8=1.", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:

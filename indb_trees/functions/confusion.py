@@ -14,7 +14,7 @@ from indb_trees.errors import Error
 from indb_trees.functions.running import RESULT, Job
 from indb_trees.learn.settings import Progress
 from indb_trees.learn.source import MAX_CLASSES
-from indb_trees.model.inputs import Kind, level_spellings, read
+from indb_trees.model.inputs import Kind, level_spellings, read_label
 from indb_trees.model.metrics import Floats, precision_recall_f1
 
 _TABLES = ("CountTable", "StatTable", "AccuracyTable")
@@ -31,7 +31,9 @@ class _ClassEvaluation(Job):
         # Beside a column of numbers, 1 and '1.0' are one class.
         kind = Kind.CODE if any(column.family is Family.NUMBER for column in self.compared) else Kind.TEXT
         raw = ", ".join(f"{dialect.name(column.name)} AS c{i}" for i, column in enumerate(self.compared))
-        labels = ", ".join(f"{read(dialect, f'c{i}', column, kind)} AS l{i}" for i, column in enumerate(self.compared))
+        labels = ", ".join(
+            f"{read_label(dialect, f'c{i}', column, kind)} AS l{i}" for i, column in enumerate(self.compared)
+        )
         # Stored first, or the planner would write every row's labels as text, to filter before it groups.
         counted = self.engine.scratch("pairs", f"SELECT {raw}, count(*) AS n FROM {table.sql} GROUP BY 1, 2")
         pairs = f"(SELECT * FROM (SELECT {labels}, n FROM {counted}) WHERE l0 IS NOT NULL AND l1 IS NOT NULL)"

@@ -13,7 +13,7 @@ from indb_trees.functions.running import RESULT, Job
 from indb_trees.learn.assessment import HIGHER_IS_BETTER, measured
 from indb_trees.learn.sample import salt
 from indb_trees.learn.settings import Progress
-from indb_trees.model.inputs import Kind, read
+from indb_trees.model.inputs import Kind, read_label
 from indb_trees.model.model import Model
 from indb_trees.model.rows import Rows, densified
 from indb_trees.model.scoring import compiles, predictions
@@ -99,7 +99,7 @@ class FeatureImportance(_Experiment):
         is_code = response.family is Family.NUMBER or (
             response.family is Family.BOOLEAN and "true" not in labels and "false" not in labels
         )
-        y = read(dialect, "c0", response, (Kind.CODE if is_code else Kind.TEXT) if labels else Kind.NUMBER)
+        y = read_label(dialect, "c0", response, (Kind.CODE if is_code else Kind.TEXT) if labels else Kind.NUMBER)
         y = dialect.level_number(y, labels) if labels else y
         table, count = self.sample(applying, applying.rows(carried=[response]), f"{y} IS NOT NULL")
         shuffles = max(1, min(_MOST_SHUFFLES, count - 1, self.call["MaxRows"] // count))

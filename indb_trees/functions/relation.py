@@ -14,6 +14,12 @@ _END = r'\s*("(?:[^"]|"")*"|\[\s*\d+\s*\]|[^:"\[\]]*?)\s*'
 _NAMED_RANGE = re.compile(f"{_END}:{_END}")
 _POSITIONS = re.compile(r"\[\s*(\d*)\s*(:?)\s*(\d*)\s*\]")
 
+_FILE = re.compile(r"\.(csv|tsv|txt)(\.\w+)?'", re.IGNORECASE)
+_MISREAD = (
+    " Every column was read as text. Check that the file starts with its header, and that each line has as many fields;"
+    " read_csv can skip lines."
+)
+
 
 @dataclass(frozen=True)
 class Relation:
@@ -40,7 +46,13 @@ class Relation:
         if found := self.find(item.text) or self.find(_unquoted(item.text)):
             return found
         name = _unquoted(item.text)
-        raise Error(f"{self.shown} has no column {name}. {suggestion(name, (c.name for c in self.columns))}", item.span)
+        advice = _MISREAD if _FILE.search(self.span.text) and self._seems_misread() else ""
+        raise Error(
+            f"{self.shown} has no column {name}. {suggestion(name, (c.name for c in self.columns))}{advice}", item.span
+        )
+
+    def _seems_misread(self) -> bool:
+        return all(column.type == "VARCHAR" for column in self.columns)
 
     def one(self, given: Given) -> Column:
         first, *others = self.many(given)

@@ -9,7 +9,7 @@ from decimal import Decimal
 from indb_trees.engines.dialect import Column, Dialect, Family
 from indb_trees.engines.engine import Engine
 from indb_trees.errors import Error
-from indb_trees.model.inputs import Input, Kind, read, unreadable
+from indb_trees.model.inputs import Input, Kind, read, read_label, unreadable
 
 MAX_CLASSES = 1000
 MAX_UNREQUESTED_CLASSES = 20
@@ -107,7 +107,7 @@ def read_dense(
         for column, kind in inputs
     ]
     cases = " ".join(f"WHEN {condition} THEN {message}" for condition, message in problems if condition)
-    tests = {"FLOAT": "isnan({})", "DOUBLE": "isnan({})", "VARCHAR": "ends_with({}, ' ')"}
+    tests = {"FLOAT": "isnan({})", "DOUBLE": "isnan({})", "VARCHAR": dialect.as_level("{0}") + " <> {0}"}
     quirks = [tests[column.type].format(dialect.name(column.name)) for column, _ in inputs if column.type in tests]
     items = [
         f"{dialect.hash(*keys)} AS key",
@@ -130,7 +130,7 @@ def read_dense(
 
 
 def _is_plain(engine: Engine, source: Source) -> bool:
-    """Whether the inputs are known to have no NaN and no trailing blank. A large table is not read again for this."""
+    """Whether the inputs are known to have no NaN and no text to tidy. A large table is not read again for this."""
     is_small = source.count * len(source.inputs) <= _MOST_CHECKED_CELLS
     return is_small and not engine.rows(f"SELECT 1 FROM {source.rows} WHERE has_quirk LIMIT 1")
 
@@ -148,7 +148,7 @@ def text_in_numbers(dialect: Dialect, name: str, value: str, remedy: str) -> str
 def with_response(engine: Engine, rows: str, target: Target, inputs: tuple[Input, ...], ids: int) -> Source:
     """Check the response and the weights of `rows`, and keep the rows that have both."""
     dialect, column = engine.dialect, target.response
-    label = read(dialect, "response", column, Kind.of(column, categorical=True))
+    label = read_label(dialect, "response", column, Kind.of(column, categorical=True))
     number = read(dialect, "response", column, Kind.NUMBER)
     present = f"{number if target.classify is False or column.family is Family.NUMBER else label} IS NOT NULL"
     usable = f"{present} AND w > 0"

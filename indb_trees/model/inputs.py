@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -38,7 +39,7 @@ class Input:
 def read(dialect: Dialect, sql: str, column: Column, kind: Kind) -> str:
     """A DOUBLE or a text. It is NULL where the value is missing, and where it is `unreadable`."""
     if kind is Kind.TEXT:
-        return dialect.as_text(sql)
+        return dialect.as_level(sql)
     if kind is Kind.CODE:
         return dialect.as_code(f"CAST({sql} AS INTEGER)" if column.family is Family.BOOLEAN else sql, column)
     if column.family is Family.UNKNOWN:
@@ -52,6 +53,11 @@ def read(dialect: Dialect, sql: str, column: Column, kind: Kind) -> str:
     return dialect.parse_seconds(sql, Family(kind))
 
 
+def read_label(dialect: Dialect, sql: str, column: Column, kind: Kind) -> str:
+    """A class keeps its leading blanks, so that a prediction equals the response that it was learned from."""
+    return dialect.as_text(sql) if kind is Kind.TEXT else read(dialect, sql, column, kind)
+
+
 def unreadable(dialect: Dialect, sql: str, column: Column, kind: Kind) -> str | None:
     """A condition that holds for a value that is present but not of this kind; None if there can be none."""
     number = Kind.NUMBER if kind is Kind.CODE else kind
@@ -59,6 +65,11 @@ def unreadable(dialect: Dialect, sql: str, column: Column, kind: Kind) -> str | 
         return None
     present = f"lower(trim(CAST({sql} AS VARCHAR))) NOT IN ('', 'nan', '-nan')"
     return f"CASE WHEN {read(dialect, sql, column, number)} IS NULL THEN {present} END"
+
+
+def as_level(text: str) -> str:
+    """What `read` makes of this text."""
+    return unicodedata.normalize("NFC", text.strip(" "))
 
 
 def level_spellings(levels: Iterable[str]) -> dict[float, str]:

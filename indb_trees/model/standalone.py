@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -73,6 +74,10 @@ def _read(target: Target, model: Model, item: Input) -> str:
     if item.kind in (Kind.TIME, Kind.INTERVAL):
         return target.as_seconds(column, type or ("TIMESTAMP" if item.kind is Kind.TIME else "INTERVAL"))
     if item.kind is Kind.TEXT:
-        return target.as_text(column)
+        # Not every engine can compose accents, so the levels that have any are spelt out.
+        text, levels = target.as_text(column), sorted(model.named_levels(item.name))
+        apart = {own: level for level in levels if (own := unicodedata.normalize("NFD", level)) != level}
+        cases = " ".join(f"WHEN {target.text(own)} THEN {target.text(level)}" for own, level in apart.items())
+        return f"CASE {text} {cases} ELSE {text} END" if cases else text
     # A whole code is compared as it is, with all its digits.
     return column if item.kind is Kind.CODE and type.endswith(("INT", "INTEGER")) else target.as_number(column)

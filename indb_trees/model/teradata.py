@@ -14,7 +14,7 @@ import pandas as pd
 
 from indb_trees.engines.engine import Engine
 from indb_trees.errors import Error
-from indb_trees.model.inputs import Input, Kind
+from indb_trees.model.inputs import Input, Kind, as_level
 from indb_trees.model.model import NODE_COLUMNS, Combine, Distribution, Header, Model
 
 SIDES = ("left", "right")
@@ -122,7 +122,7 @@ class _TreeReader:
         buckets = [_items(row[f"{side}_bucket"]) for side in SIDES]
         larger = int(_whole(row["right_size"]) > _whole(row["left_size"]))
         missing = next((side for side in (0, 1) if _MISSING in buckets[side]), larger)
-        buckets = [[level for level in bucket if level != _MISSING] for bucket in buckets]
+        buckets = [[as_level(level) for level in bucket if level != _MISSING] for bucket in buckets]
         if not any(buckets):
             cut = _cut(float(row["split_value"] or "nan"), row)
             rules = [{"comparison": "<", "high": cut}, {"comparison": "<", "low": cut}]

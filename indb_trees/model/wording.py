@@ -52,7 +52,7 @@ class Wording:
         self.dialect, self.model, self.keywords = dialect, model, keywords
         self.kinds = {item.name: item.kind for item in model.header.inputs}
         self.types: dict[str, str] = model.header.statistics.get("types", {})
-        # Training saw no NaN and no trailing blank, so the rules can read each column as it is.
+        # Training saw no NaN and no text to tidy, so the rules can read each column as it is.
         self.is_plain: bool = model.header.statistics.get("is_plain", False)
 
     def leaf_rules(self, tree: Sequence[Any]) -> Iterator[tuple[Any, str]]:
@@ -123,7 +123,7 @@ class Wording:
         if self._is_bare(name):
             return column
         if kind is Kind.TEXT:
-            return f"rtrim({column}::VARCHAR, ' ')"
+            return f"nfc_normalize(trim({column}::VARCHAR, ' '))"
         return (
             f"nullif(TRY_CAST({column} AS DOUBLE), 'NaN')"
             if kind is Kind.NUMBER

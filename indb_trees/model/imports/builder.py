@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from indb_trees.model.inputs import Input, Kind
+from indb_trees.model.inputs import Input, Kind, as_level
 from indb_trees.model.model import NODE_COLUMNS, Combine, Header, Model
 
 Id = TypeVar("Id")
@@ -73,7 +73,8 @@ class Builder:
             return {"comparison": comparison, "high" if is_first else "low": split.cut}
         is_text = any(isinstance(level, str | bool) for level in split.levels)
         self.kinds[split.feature] = Kind.TEXT if is_text else Kind.CODE
-        return {"comparison": "in" if is_first else "not in", "levels": json.dumps(list(map(spelt, split.levels)))}
+        levels = [as_level(spelt(level)) for level in split.levels]
+        return {"comparison": "in" if is_first else "not in", "levels": json.dumps(levels)}
 
     def model(
         self, function: str, classes: Any, combine: Combine, base: Sequence[float], trees_per_round: int = 1
