@@ -195,7 +195,7 @@ def test_shap_is_the_shapley_value_by_brute_force_and_adds_up(con, function, arg
         odds = np.exp(np.hstack([0 * raw, raw]) if response == "binary" else raw)
         np.testing.assert_allclose(odds / odds.sum(axis=1, keepdims=True), scored)
     elif function != "AdaBoost":
-        np.testing.assert_allclose(raw, scored[:, int(response == "binary") :])
+        np.testing.assert_allclose(raw, scored[:, int(response == "binary") :], atol=1e-12)
 
 
 def test_td_shap_is_shap_under_teradatas_names(con):

@@ -2,7 +2,6 @@
 
 import datetime
 import decimal
-import json
 import re
 
 import numpy as np
@@ -245,11 +244,7 @@ def test_scoring_with_the_first_rounds_and_accuracy_per_round(con, on, loss):
     train(con, "XGBoost", "IDColumn('id') IterNum(2)", on, out="short")
     early = predict(con, on, "IterNum(2) Accumulate('y')", function="XGBoostPredict")
     assert early.equals(predict(con, on, "Accumulate('y')", "short", "XGBoostPredict"))
-    (history,) = (
-        v
-        for v in json.loads(con.execute("SELECT max(details) FROM m").fetchone()[0])["statistics"].values()
-        if isinstance(v, list)
-    )
+    history = con.model("m").header.statistics["training_mse" if loss == "mse" else "training_accuracy"]
     expected = (early["prediction"] - early["y"]) ** 2 if loss == "mse" else early["prediction"] == early["y"]
     assert len(history) == 6 and history[1] == pytest.approx(expected.mean())
 

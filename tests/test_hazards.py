@@ -393,8 +393,8 @@ def test_many_levels_do_not_overfit_rare_events(con):
     y = x + random.normal(scale=0.3, size=3000)[level] + random.logistic(size=120_000) > 4.5
     load(con, pd.DataFrame({"id": range(120_000), "x": x, "level": level.astype(str), "y": y}))
     losses = []
-    for inputs in ("'x'", "'x', 'level'"):
-        fit(con, "XGBoost", f"InputColumns({inputs}) IterNum(25) MaxDepth(3)", on="(FROM t WHERE id < 60000)")
+    for inputs in ("InputColumns('x')", "NumericInputs('x') CategoricalInputs('level')"):
+        fit(con, "XGBoost", f"{inputs} IterNum(25) MaxDepth(3)", on="(FROM t WHERE id < 60000)")
         losses.append(log_loss(y[60_000:], scores(con)[60_000:]))
     assert losses[1] < 1.005 * losses[0]
 
@@ -411,7 +411,7 @@ def test_a_damaged_model_is_named_even_if_its_query_holds_a_percent_sign(con):
 def test_margins_that_would_overflow_exp_still_score(con, margin):
     table(con, "1 AS x, i % 2 AS y", 10)
     fit(con, "XGBoost", "IterNum(1)")
-    model = con.model("m")
+    model = con.model("m")._model
     stored = store(con._engine, replace(model, header=replace(model.header, base_score=(0.0, margin))))
     np.testing.assert_allclose(scores(con, model=stored), [[margin < 0, margin > 0]] * 10, atol=1e-300)
 

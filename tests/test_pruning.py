@@ -157,7 +157,7 @@ def test_key_value_validation_rows(con, attributes):
         f"{arguments} AttributeNameColumns('k') AttributeValueColumn('v')",
         "t ON held AS ValidationTable",
     )
-    assert con.model("m").header.statistics == con.model("dense").header.statistics
+    assert con.model("m").header.statistics == con.model("dense").header.statistics | {"types": {}}
 
 
 @pytest.mark.parametrize(
