@@ -98,6 +98,11 @@ def test_the_model_type(con, function, values, arguments, expected):
     assert f"Model type: {expected}" in messages
 
 
+def test_an_amount_whose_range_matches_the_row_count_is_no_row_id(con):
+    rows = "(SELECT (1000 * (i / 999) ** 3)::INTEGER AS amount, i % 2 AS y FROM range(1000) r(i))"
+    assert "row id" not in train(con, "DecisionTree", on=rows)
+
+
 def test_the_result_lists_the_inputs_and_flags_row_ids(con):
     messages = train(con, "DecisionTree", on="(SELECT *, 'row ' || id AS name FROM t)")
     assert "Numeric inputs: amount, grade, id\nCategorical inputs: name, region, shop" in messages

@@ -88,3 +88,10 @@ def test_a_report_never_overwrites_the_database_or_makes_one(tmp_path, capsys):
     database = str(tmp_path / "a.duckdb")
     assert main([database, "--report", "m", "-o", database]) == 1 and "overwrite" in capsys.readouterr().err
     assert main([database, "--report", "m", "-o", str(tmp_path / "r.html")]) == 1 and not list(tmp_path.iterdir())
+
+
+def test_a_large_models_report_leaves_out_shap(con, monkeypatch):
+    load(con, hostile_table("value"))
+    train(con, "DecisionTree", "IDColumn('id')")
+    monkeypatch.setattr("indb_trees.front.report._MOST_QUICK_NODES", 2)
+    assert "<h2>SHAP</h2>Left out" in con.model("m").report("t")

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     from indb_trees.front.handle import StoredModel
 
+_MOST_QUICK_NODES = 40_000
 _PAGE = """<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
@@ -49,15 +50,19 @@ def _sections(model: StoredModel, table: str | None) -> Iterator[tuple[str, str 
     # Rows without the response can still be explained.
     columns = [str(name).lower() for name in model.query(f"FROM {model.quoted(table)} LIMIT 0")] if table else []
     answered = table if model.header.response.lower() in columns else None
+    is_quick = len(model.nodes) <= _MOST_QUICK_NODES
     yield "Model", _facts(model.summary())
-    yield "Importance", model.plot_importance(answered)
+    yield "Importance", model.plot_importance(answered if is_quick else None)
     yield "The first tree" if model.tree_count > 1 else "The tree", model.plot_tree()
     if "learning_curve" in model.header.statistics:
         yield "Learning curve", model.plot_learning_curve()
     if "pruning_path" in model.header.statistics:
         yield "Pruning path", model.plot_pruning_path()
     if table:
-        yield "SHAP", model.plot_shap(table)
+        yield (
+            "SHAP",
+            model.plot_shap(table) if is_quick else "Left out: it takes minutes on so large a model. Call SHAP.",
+        )
         yield "Partial dependence", model.plot_partial_dependence(table)
     if answered:
         yield from (_classes if model.header.labels else _values)(model, answered)

@@ -191,15 +191,18 @@ def quantile_cuts(engine: Engine, source: Source, bins: int) -> dict[int, Cuts]:
         values.grouped([j for j in values.inputs if j not in found], items, lambda _: "x"), buckets
     )
     return {
-        j: _merged(found[j], bins, _counts_rows(ranges[j], source.count)) if j in found else Cuts(np.empty(0))
+        j: _merged(found[j], bins, _counts_rows(ranges[j], found[j], source.count)) if j in found else Cuts(np.empty(0))
         for j in values.inputs
     }
 
 
-def _counts_rows(summary: Row, count: int) -> bool:
+def _counts_rows(summary: Row, buckets: list[Row], count: int) -> bool:
     """Whether the values look like consecutive whole numbers, one for each row."""
     low, high, whole = summary
-    return bool(count > 20 and whole and low is not None and count <= high - low + 1 <= 1.5 * count)
+    if not (count > 20 and whole and low is not None and count <= high - low + 1 <= 1.5 * count):
+        return False
+    _, tops, weights, _ = np.array(buckets, dtype=np.float64).T
+    return bool(np.abs(weights.cumsum() / weights.sum() - (tops - low + 1) / (high - low + 1)).max() < 0.15)
 
 
 def _resolves(buckets: list[Row], bins: int) -> bool:
