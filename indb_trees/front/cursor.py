@@ -47,11 +47,12 @@ class _Held:
     # The same rows in the engine, from which a DataFrame or an Arrow table takes its types.
     relation: DuckDBPyRelation | None = None
 
-    is_started: bool = False
+    @property
+    def unread(self) -> DuckDBPyRelation | None:
+        return None if "rows" in vars(self) else self.relation
 
     @cached_property
     def rows(self) -> Iterator[Row]:
-        self.is_started = True
         return iter(self.fetch())
 
 
@@ -159,8 +160,8 @@ class Cursor:
         with wrapped_errors():
             if not self._held:
                 return self._engine.connection.df()
-            if self._held.relation is not None and not self._held.is_started:
-                frame: pd.DataFrame = self._held.relation.df()
+            if self._held.unread is not None:
+                frame: pd.DataFrame = self._held.unread.df()
                 return frame
         names: list[str] = [column[0] for column in self.description or ()]
         return pd.DataFrame(self.fetchall(), columns=names)
@@ -171,8 +172,8 @@ class Cursor:
         with wrapped_errors():
             if not self._held:
                 return self._engine.connection.to_arrow_table()
-            if self._held.relation is not None and not self._held.is_started:
-                return self._held.relation.to_arrow_table()
+            if self._held.unread is not None:
+                return self._held.unread.to_arrow_table()
         return pyarrow.Table.from_pandas(self.df())
 
     def __iter__(self) -> Iterator[Row]:
