@@ -6,6 +6,7 @@ Each section prints a Markdown table for docs/performance.md. `peers` also draws
 import argparse
 import json
 import shlex
+import signal
 import subprocess
 import sys
 import time
@@ -217,10 +218,28 @@ def explaining():
     )
 
 
+def stopping():
+    heading("Ctrl-C, 10M rows", "Longest wait until the process has ended")
+    program, database = Path(sys.executable).with_name("indb-trees"), tables.database("binary", int(10 * M * scale))
+
+    def wait(name, delay):
+        attach = f"ATTACH '{database}' AS d (READ_ONLY)"
+        sql = f"{attach}; FROM {name} (ON d.train USING ResponseColumn('y') ReturnModel('true'))"
+        with subprocess.Popen([program, "-c", sql], stdout=subprocess.DEVNULL) as process:
+            time.sleep(delay)
+            started = time.perf_counter()
+            process.send_signal(signal.SIGINT)
+        assert process.returncode == 130, f"{name} was not interrupted"
+        return time.perf_counter() - started
+
+    for name in NAMES.values():
+        line(name, f"{max(wait(name, delay) for delay in (1, 2, 3)):.2f} s")
+
+
 if __name__ == "__main__":
     sections = {
         section.__name__: section
-        for section in (peers, sampling, memory, growth, small, shapes, tools, pruning, tuning, explaining)
+        for section in (peers, sampling, memory, growth, small, shapes, tools, pruning, tuning, explaining, stopping)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)}; all by default")

@@ -69,6 +69,17 @@ def test_ctrl_c_ends_training(database, trigger):
         assert process.communicate(timeout=60)[0] == "KeyboardInterrupt 2\n"
 
 
+@pytest.mark.parametrize("handler", [signal.default_int_handler, signal.SIG_IGN])
+def test_training_leaves_the_ctrl_c_handler_as_it_was(con, handler):
+    load(con, mixed_table())
+    earlier = signal.signal(signal.SIGINT, handler)
+    try:
+        train(con, "DecisionTree")
+        assert signal.getsignal(signal.SIGINT) is handler
+    finally:
+        signal.signal(signal.SIGINT, earlier)
+
+
 @pytest.mark.parametrize("trigger", ["AS cell", "CREATE OR REPLACE TABLE"])
 def test_kill_9(database, trigger):
     with retraining(database, "NumTrees(20)", trigger) as process:

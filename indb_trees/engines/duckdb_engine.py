@@ -5,9 +5,11 @@ from __future__ import annotations
 import builtins
 import json
 import re
+import signal
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache, partial
+from threading import current_thread, main_thread
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 from weakref import WeakMethod
@@ -149,9 +151,28 @@ class DuckDBEngine(Engine):
         # Outside a transaction, each statement gets a new id.
         return self.row("SELECT txid_current()") == self.row("SELECT txid_current()")
 
-    def tuned(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def tuned(self) -> Iterator[None]:
         (self.threads,) = self.row("SELECT current_setting('threads')")
-        return self._with_settings(_TRAINING_SETTINGS)
+        with self._with_settings(_TRAINING_SETTINGS), self._stopping_workers():
+            yield
+
+    @contextmanager
+    def _stopping_workers(self) -> Iterator[None]:
+        """On Ctrl-C, DuckDB waits for its other threads to finish their tasks unless it is also interrupted."""
+        if current_thread() is not main_thread() or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+            yield
+            return
+
+        def stop(*_: object) -> None:
+            self.connection.interrupt()
+            raise KeyboardInterrupt
+
+        signal.signal(signal.SIGINT, stop)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
 
     @contextmanager
     def _with_settings(self, settings: Mapping[str, str]) -> Iterator[None]:
