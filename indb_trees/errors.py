@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cache
 
 _SHOWN_WIDTH = 100
+_PASSWORD = re.compile(r"""(?i)(password['"]?\s*=?\s*e?')((?:[^']|'')*)|(password=)([^\s'"&;]+)""")
+
+
+def masked(sql: str) -> str:
+    """With stars for the characters of any password."""
+    return _PASSWORD.sub(lambda match: (match[1] or match[3]) + "*" * len(match[2] or match[4] or ""), sql)
 
 
 @dataclass(frozen=True)
@@ -33,7 +41,7 @@ class Span:
     def underlined(self) -> str:
         line_start = self.source.rfind("\n", 0, self.start) + 1
         left = max(line_start, self.start - _SHOWN_WIDTH // 2)
-        line = self.source[left : left + _SHOWN_WIDTH].partition("\n")[0].expandtabs(1).rstrip()
+        line = masked(self.source)[left : left + _SHOWN_WIDTH].partition("\n")[0].expandtabs(1).rstrip()
         prefix = f"LINE {self.line}: {'...' * (left > line_start)}"
         width = max(1, min(self.end, left + len(line)) - self.start)
         return f"{prefix}{line}\n{' ' * (len(prefix) + self.start - left)}{'^' * width}"
@@ -49,6 +57,17 @@ class Error(Exception):
 
     def __str__(self) -> str:
         return f"{self.message}\n\n{self.span.underlined()}" if self.span else self.message
+
+
+def also_ours(error: Exception, message: str) -> Error:
+    """An error that is both ours and of the class of a driver's."""
+    original: type = type(error)
+    return _subclass_of(original)(message)
+
+
+@cache
+def _subclass_of(original: type) -> type[Error]:
+    return type(original.__name__, (Error, original), {"__module__": Error.__module__})
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 -- How well a score ranks positive rows above negative ones, for each model: the area under the ROC curve, in which a
 -- tie counts half, and the Kolmogorov-Smirnov statistic. The rows have model, score, positive and negative (weights).
 WITH indb_scores AS (
-    SELECT model, score, sum(positive)::DOUBLE AS positive, sum(negative)::DOUBLE AS negative
+    SELECT model, score, sum(positive)::{double} AS positive, sum(negative)::{double} AS negative
     FROM {rows}
     GROUP BY model, score
 ),

@@ -1,13 +1,13 @@
 -- For each model and each threshold i / last: the shares of positive and of negative rows that score at least that.
 WITH indb_counts AS (
-    SELECT model, nearest - (score < nearest / greatest({last}, 1))::INTEGER AS step,
+    SELECT model, nearest - (score < nearest / {last})::INTEGER AS step,
         sum(positive) AS positive, count(*) - sum(positive) AS negative
-    FROM (SELECT *, CAST(score * {last} AS INTEGER) AS nearest FROM {rows})
-    GROUP BY model, step
+    FROM (SELECT *, {nearest} AS nearest FROM {rows})
+    GROUP BY 1, 2
 )
-SELECT model, step / greatest({last}, 1) AS threshold_value,
-    coalesce(sum(positive) OVER above, 0) / nullif(sum(positive) OVER whole, 0) AS tpr,
-    coalesce(sum(negative) OVER above, 0) / nullif(sum(negative) OVER whole, 0) AS fpr
-FROM (SELECT DISTINCT model FROM indb_counts) CROSS JOIN range({last} + 1) AS steps (step)
+SELECT model, step / {last} AS threshold_value,
+    coalesce(sum(positive) OVER above, 0) * {one} / nullif(sum(positive) OVER whole, 0) AS tpr,
+    coalesce(sum(negative) OVER above, 0) * {one} / nullif(sum(negative) OVER whole, 0) AS fpr
+FROM (SELECT DISTINCT model FROM indb_counts) CROSS JOIN {steps} AS steps (step)
 LEFT JOIN indb_counts USING (model, step)
 WINDOW whole AS (PARTITION BY model), above AS (PARTITION BY model ORDER BY step DESC)

@@ -1,15 +1,15 @@
 import os
 import shutil
-import subprocess
-import tempfile
-from functools import partial
-from importlib.util import find_spec
-from pathlib import Path
+from collections import defaultdict
+from contextlib import ExitStack
+from uuid import uuid4
 
 # The suite runs in several processes, so the libraries that serve as oracles keep to one thread each.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+import psycopg
 import pytest
+import servers
 from hypothesis import settings
 
 import indb_trees
@@ -31,38 +31,72 @@ def needed(found, what):
     return found
 
 
-@pytest.fixture(scope="session")
-def postgresql():
-    """A server of our own, on a socket in a temporary folder."""
-    import psycopg
+def pytest_addoption(parser):
+    parser.addoption("--all-spark", action="store_true", help="run every case on Spark, and not one of each test")
 
-    installed = [*Path("/usr/lib/postgresql").glob("*/bin/initdb"), *filter(None, [shutil.which("initdb")])]
-    programs = Path(needed(installed, "PostgreSQL")[0]).resolve().parent
-    # The server refuses to run as root.
-    user = "postgres" if os.geteuid() == 0 else None
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-        run = partial(subprocess.run, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-        run([programs / "initdb", "data", "--username=tests", "--auth=trust", "--encoding=UTF8", "--no-sync"])
-        run([programs / "pg_ctl", "start", "-D", "data", "-l", "log", "-o", f"-k {folder} -c listen_addresses="])
-        try:
-            with psycopg.connect(host=folder, user="tests", dbname="postgres", autocommit=True) as connection:
-                yield connection
-        finally:
-            run([programs / "pg_ctl", "stop", "-D", "data", "-m", "immediate"])
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """One process runs Spark. A statement there takes a tenth of a second, so each test runs one of its cases."""
+    cases = defaultdict(list)
+    for item in items:
+        values = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        if "spark" in item.fixturenames or any(value == "spark" for value in values if isinstance(value, str)):
+            item.add_marker(pytest.mark.xdist_group("spark"))
+            cases[item.originalname] += [item] * (not item.get_closest_marker("every_case"))
+    if not config.getoption("--all-spark"):
+        left_out = {
+            item for turn, own in enumerate(cases.values()) for item in own if item is not own[5 * turn % len(own)]
+        }
+        config.hook.pytest_deselected(items=list(left_out))
+        items[:] = [item for item in items if item not in left_out]
+
+
+@pytest.fixture(scope="session")
+def postgresql_url():
+    programs = needed(servers.postgresql_programs(), "PostgreSQL")
+    with servers.postgresql(programs) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def postgresql(postgresql_url):
+    """A superuser's connection."""
+    with psycopg.connect(postgresql_url, autocommit=True) as connection:
+        yield connection
 
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
-    needed(find_spec("pyspark") and shutil.which("java"), "pyspark with Java")
-    from pyspark.sql import SparkSession
-
-    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
-    options = {"spark.ui.enabled": False, "spark.driver.host": "127.0.0.1", "spark.ui.showConsoleProgress": False}
-    options["spark.sql.warehouse.dir"] = str(tmp_path_factory.mktemp("warehouse"))
-    with SparkSession.builder.master("local[1]").config(map=options).getOrCreate() as session:
+    needed(servers.has_spark(), "pyspark with Java")
+    with servers.spark("local[2]", tmp_path_factory.mktemp("warehouse")) as session:
         yield session
+
+
+@pytest.fixture
+def connected(request):
+    """Connects to an engine by name, in an empty schema."""
+
+    def connect(engine, **options):
+        if engine == "duckdb":
+            return stack.enter_context(indb_trees.connect(config={"threads": 2}, **options))
+        target = request.getfixturevalue("spark" if engine == "spark" else "postgresql_url")
+        con, schema = stack.enter_context(indb_trees.connect(target, **options)), f"s{uuid4().hex}"
+        con.execute(f"CREATE SCHEMA {schema}; {'USE' if engine == 'spark' else 'SET search_path TO'} {schema}")
+        return con
+
+    with ExitStack() as stack:
+        yield connect
+
+
+@pytest.fixture(params=["duckdb", "postgresql", "spark"])
+def engine(request):
+    return request.param
+
+
+@pytest.fixture(params=["postgresql", "spark"])
+def other(request, connected):
+    return connected(request.param)
 
 
 @pytest.fixture

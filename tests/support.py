@@ -6,8 +6,6 @@ import math
 import numpy as np
 import pandas as pd
 
-from indb_trees.engines.duckdb_dialect import DuckDBDialect
-
 TRAINERS = ["DecisionTree", "DecisionForest", "AdaBoost", "XGBoost"]
 SMALL = {
     "DecisionTree": "MaxDepth(4)",
@@ -25,7 +23,10 @@ KINDS = [
 
 
 def load(con, frame, name="t"):
-    con.execute(f"CREATE OR REPLACE TABLE {name} AS SELECT * FROM frame")
+    with con._engine.showing({(shown := con._engine.fresh_name("frame")): frame}):
+        con._engine.make_ready()
+        con._engine.run(f"DROP TABLE IF EXISTS {name}")
+        con._engine.run(f"CREATE TABLE {name} AS SELECT * FROM {shown}")
 
 
 def train(con, function, arguments="", on="t", out="m", response="y"):
@@ -45,17 +46,17 @@ def scores(con, on="t", arguments="IDColumn('id')", model="m"):
     """Each class's probability, or the predicted value, in the order of `id`."""
     labels = con.model(model).header.labels
     if labels:
-        arguments += f" OutputProb('true') Responses({DuckDBDialect().texts(labels)})"
+        arguments += f" OutputProb('true') Responses({con._engine.dialect.texts(labels)})"
     result = predict(con, on, arguments, model).sort_values("id")
     return result.filter(like="prob_").to_numpy() if labels else result["prediction"].to_numpy()
 
 
 def nodes(con, model="m"):
-    return con.execute(f"SELECT * EXCLUDE (details) FROM {model} WHERE kind = 'node' ORDER BY tree, node").df()
+    return con.execute(f"SELECT * FROM {model} WHERE kind = 'node' ORDER BY tree, node").df().drop(columns="details")
 
 
 def surrogate_rules(con, model="m"):
-    return con.execute(f"FROM {model} WHERE kind = 'surrogate' ORDER BY output").df().to_dict("records")
+    return con.execute(f"SELECT * FROM {model} WHERE kind = 'surrogate' ORDER BY output").df().to_dict("records")
 
 
 def splits(con, model="m"):

@@ -1,6 +1,7 @@
-"""What holds for all four trainers."""
+"""What holds for all four trainers, on all three engines."""
 
 import logging
+import re
 from collections import Counter
 
 import numpy as np
@@ -8,14 +9,24 @@ import pandas as pd
 import pytest
 from support import SMALL, TRAINERS, assert_same_trees, leaves_reached, load, mixed_table, nodes, predict, scores, train
 
-from indb_trees.engines.duckdb_engine import DuckDBEngine
 from indb_trees.model import scoring
 
 RESPONSES = ["binary", "classes", "value"]
 DRAW_NO_ROWS = ["DecisionTree", "AdaBoost", "XGBoost"]
+THREADS = {
+    "duckdb": "SET threads = {}",
+    "postgresql": "SET max_parallel_workers_per_gather = {}; SET parallel_setup_cost = 0; "
+    "SET min_parallel_table_scan_size = 0",
+    "spark": "CREATE OR REPLACE TEMPORARY VIEW dealt AS SELECT /*+ REPARTITION({}) */ * FROM t",
+}
 KEY_VALUE = "IDColumn('id') AttributeNameColumns('fact') AttributeValueColumn('val')"
 every_trainer = pytest.mark.parametrize("function", TRAINERS)
 every_response = pytest.mark.parametrize("response", RESPONSES)
+
+
+@pytest.fixture
+def con(engine, connected):
+    return connected(engine)
 
 
 def fit(con, function, arguments="", **options):
@@ -23,12 +34,13 @@ def fit(con, function, arguments="", **options):
     return nodes(con, options.get("out", "m"))
 
 
-def unpivot(con, categorical, keep="val IS NOT NULL"):
-    con.execute(f"""
-        CREATE TABLE facts AS FROM (SELECT id, COLUMNS(* EXCLUDE (id, y))::VARCHAR FROM t)
-            UNPIVOT INCLUDE NULLS (val FOR fact IN (COLUMNS(* EXCLUDE (id)))) WHERE {keep};
-        CREATE TABLE answers AS SELECT id, y FROM t;
-        CREATE TABLE kinds AS SELECT unnest({categorical}) AS attribute""")
+def unpivot(con, categorical, absent=None):
+    table = con.execute("SELECT * FROM t").df()
+    facts = table.drop(columns="y").melt("id", var_name="fact", value_name="val")
+    facts = facts[facts["val"].notna() if absent is None else facts["val"] != absent]
+    load(con, facts.assign(val=facts["val"].map(str, na_action="ignore")), "facts")
+    load(con, table[["id", "y"]], "answers")
+    load(con, pd.DataFrame({"attribute": categorical}), "kinds")
     return "facts AS AttributeTable ON answers AS ResponseTable ON kinds AS CategoricalAttributeTable"
 
 
@@ -56,8 +68,9 @@ def test_children_add_up_to_their_parent(con, function, response):
 @every_response
 @pytest.mark.parametrize("function", DRAW_NO_ROWS)
 def test_weights_equal_repeats(con, function, response):
-    load(con, mixed_table(900, response).assign(w=lambda frame: frame["id"] % 4))
-    con.execute("CREATE TABLE repeated AS SELECT t.* EXCLUDE (w) FROM t JOIN range(3) r(i) ON i < w")
+    frame = mixed_table(900, response)
+    load(con, frame.assign(w=frame["id"] % 4))
+    load(con, frame.loc[frame.index.repeat(frame["id"] % 4)], "repeated")
     weighted = fit(con, function, "Weighted('true') WeightColumn('w')")
     assert_same_trees(weighted, fit(con, function, on="repeated"), ignore=["size"], tolerance=1e-8)
 
@@ -73,13 +86,15 @@ def test_row_and_column_order_do_not_matter(con, function, response):
 
 @pytest.mark.parametrize("with_id", [True, False])
 @every_trainer
-def test_thread_count_does_not_matter(con, function, with_id):
-    frame = mixed_table(500_000, "value").assign(twin=lambda frame: frame["amount"] * 1.0000001)
+def test_thread_count_does_not_matter(con, engine, function, with_id):
+    frame = mixed_table(500_000 if engine == "duckdb" else 20_000, "value").assign(
+        twin=lambda frame: frame["amount"] * 1.0000001
+    )
     load(con, frame if with_id else frame.drop(columns="id"))
     models = []
     for threads in (1, 4):
-        con.execute(f"SET threads = {threads}")
-        train(con, function, SMALL[function] + " IDColumn('id')" * with_id)
+        con.execute(THREADS[engine].format(threads))
+        train(con, function, SMALL[function] + " IDColumn('id')" * with_id, on="dealt" if engine == "spark" else "t")
         models.append(con.execute("SELECT * FROM m ORDER BY tree, node").df())
     pd.testing.assert_frame_equal(*models, check_exact=True)
 
@@ -104,7 +119,7 @@ def test_dense_equals_key_value_with_many_attributes(con, function, response, ab
     shown = frame["y"].rank().to_numpy()[:, None] // 100 + random.integers(-3, 3, (400, 120))
     rare = pd.DataFrame(np.where(random.random(shown.shape) < 0.1, shown, np.nan if absent is None else 0))
     load(con, frame.join(rare.add_prefix("a")))
-    tables = unpivot(con, ["region", "shop"], "val IS NOT NULL" if absent is None else "val IS DISTINCT FROM '0.0'")
+    tables = unpivot(con, ["region", "shop"], absent)
     dense = fit(con, function)
     train(con, function, f"{KEY_VALUE} {SMALL[function]}" + " AbsentValue(0)" * (absent == 0), on=tables, out="sparse")
     assert_same_trees(dense, nodes(con, "sparse"))
@@ -116,9 +131,10 @@ def test_dense_equals_key_value_with_many_attributes(con, function, response, ab
 def test_a_copy_of_the_table_is_the_model(con, function, response, tmp_path):
     load(con, mixed_table(response=response))
     fit(con, function)
-    con.execute(f"COPY (FROM m ORDER BY hash(tree, node)) TO '{tmp_path}/m.parquet'")
-    con.execute(f"CREATE TABLE copied AS FROM '{tmp_path}/m.parquet'")
-    con.execute("CREATE TABLE widened AS SELECT * REPLACE (node::DOUBLE AS node, missing::BIGINT AS missing) FROM m")
+    con.execute("CREATE TABLE copied AS SELECT * FROM m ORDER BY size, node")
+    table = con.execute("SELECT * FROM copied").df()
+    table.to_parquet(tmp_path / "m.parquet")
+    load(con, table.astype({"node": float, "missing": "boolean"}).astype({"missing": "Int64"}), "widened")
     load(con, pd.read_parquet(tmp_path / "m.parquet"), "framed")
     for copy in ("copied", "widened", "framed"):
         np.testing.assert_array_equal(scores(con, model=copy), scores(con))
@@ -127,7 +143,9 @@ def test_a_copy_of_the_table_is_the_model(con, function, response, tmp_path):
 @pytest.mark.parametrize("is_key_value", [False, True])
 @every_response
 @every_trainer
-def test_the_join_scorer_agrees_with_the_compiled_one(con, function, response, is_key_value, monkeypatch, caplog):
+def test_the_scorer_of_large_models_agrees_with_the_compiled_one(
+    con, function, response, is_key_value, monkeypatch, caplog
+):
     load(con, mixed_table(response=response))
     fit(con, function)
     load(con, mixed_table(response=response, seed=1).replace({"north": "unseen"}))
@@ -138,7 +156,7 @@ def test_the_join_scorer_agrees_with_the_compiled_one(con, function, response, i
     with caplog.at_level(logging.DEBUG, "indb_trees.sql"):
         np.testing.assert_allclose(scores(con, *source), compiled[0], atol=1e-12)
     pd.testing.assert_frame_equal(predict(con, *source).sort_values("id", ignore_index=True), compiled[1])
-    assert "indb_splits" in caplog.text
+    assert "indb_splits" in caplog.text or "here" in caplog.text.replace(",", " ").split()
 
 
 @every_trainer
@@ -157,18 +175,18 @@ def test_regression_scores_follow_the_documented_rules(con, function):
 
 
 @every_trainer
-def test_python_fetches_no_more_than_nodes_times_inputs_times_bins(con, function, monkeypatch):
+def test_python_fetches_no_more_than_nodes_times_inputs_times_bins(con, engine, function, monkeypatch):
     fetched = []
     for method in ("rows", "arrays", "frame"):
-        original = getattr(DuckDBEngine, method)
+        original = getattr(type(con._engine), method)
 
         def counting(engine, sql, original=original, method=method):
             result = original(engine, sql)
             fetched.append(len(result[0] if method == "arrays" else result))
             return result
 
-        monkeypatch.setattr(DuckDBEngine, method, counting)
-    for rows in (3_000, 300_000):
+        monkeypatch.setattr(type(con._engine), method, counting)
+    for rows in (3_000, 300_000 if engine == "duckdb" else 30_000):
         load(con, mixed_table(rows, "value")[["id", "amount", "grade", "y"]])
         fetched.clear()
         train(con, function, f"IDColumn('id') NumBins(16) {SMALL[function]}")
@@ -182,7 +200,9 @@ def test_statements_follow_the_levels_and_not_the_nodes(con, function, caplog):
     with caplog.at_level(logging.DEBUG, "indb_trees.sql"):
         train(con, function, f"IDColumn('id') MaxDepth(7) {many[function]}")
     histograms = [
-        record for record in caplog.records if " AS cell" in record.getMessage() and "BETWEEN" in record.getMessage()
+        record
+        for record in caplog.records
+        if re.search(" AS cell.*BETWEEN.*GROUP", record.getMessage()) and not record.getMessage().endswith("LIMIT 0")
     ]
     assert len(histograms) == 7 * (2 if "Boost" in function else 1)
     assert len(nodes(con)) > 100

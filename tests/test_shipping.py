@@ -111,9 +111,8 @@ def on_spark(frame, sql, session, folder):
 
 @pytest.mark.parametrize("response", ["classes", "value"])
 @pytest.mark.parametrize(("function", "arguments"), KINDS)
-@pytest.mark.parametrize(
-    "dialect", ["duckdb", "sqlite", "postgresql", pytest.param("spark", marks=pytest.mark.xdist_group("spark"))]
-)
+@pytest.mark.parametrize("dialect", ["duckdb", "sqlite", "postgresql", "spark"])
+@pytest.mark.every_case
 def test_standalone_sql_gives_the_same_scores(con, dialect, function, arguments, response, request, tmp_path):
     load(con, awkward_table(response))
     train(con, function, f"IDColumn('id') InputColumns('[:]') CategoricalInputs('code') {arguments}")

@@ -10,6 +10,7 @@ import pytest
 
 import indb_trees
 from indb_trees import Error
+from indb_trees.engines.duckdb_dialect import DuckDBDialect
 from indb_trees.front.cli import main
 from indb_trees.syntax.script import parse_script
 from indb_trees.syntax.tokens import tokenize
@@ -308,6 +309,8 @@ def test_the_parser_raises_only_our_error(con, seed):
 
 class Anything:
     """Sends every statement through the translation."""
+
+    dialect = DuckDBDialect()
 
     def parses(self, sql):
         return False

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,13 +29,21 @@ class Family(StrEnum):
 @dataclass(frozen=True)
 class Column:
     name: str
+    # In capitals, as DuckDB names it. A type that DuckDB lacks has the engine's own name, in lower case.
     type: str
     family: Family
     is_integer: bool = False
 
 
+class Unquoted(str):
+    """A name that the user wrote without quotes, so that an engine may fold its case."""
+
+
 class Spelling:
     """Names, constants and the plainest expressions."""
+
+    # The engine's names for those of DuckDB's types that it names otherwise.
+    types: ClassVar[Mapping[str, str]] = {}
 
     def name(self, *parts: str) -> str:
         return ".".join('"' + part.replace('"', '""') + '"' for part in parts)
@@ -53,9 +62,15 @@ class Spelling:
     def texts(self, values: Iterable[str]) -> str:
         return ", ".join(map(self.text, values))
 
+    def type(self, name: str) -> str:
+        return self.types.get(name.partition("(")[0], name)
+
+    def cast(self, sql: str, type: str) -> str:
+        return f"CAST({sql} AS {self.type(type)})"
+
     def typed(self, types: Mapping[str, str], value: str | None = None) -> str:
         """Select items that cast each column, or `value` in its place, to its SQL type."""
-        return ", ".join(f"CAST({value or self.name(n)} AS {kind}) AS {self.name(n)}" for n, kind in types.items())
+        return ", ".join(f"{self.cast(value or self.name(n), kind)} AS {self.name(n)}" for n, kind in types.items())
 
     def total(self, terms: Sequence[str]) -> str:
         """The sum of `terms`, bracketed in halves so that its depth is logarithmic."""
@@ -69,7 +84,7 @@ class Spelling:
 
     def label(self, text: str, type: str) -> str:
         """A constant of one of DuckDB's types."""
-        return f"CAST({self.text(text)} AS {type})"
+        return self.cast(self.text(text), type)
 
     def select(self, items: Sequence[str], query: str) -> str:
         """Each item of `query` is worked out once, however often `items` use it."""
@@ -77,8 +92,41 @@ class Spelling:
 
 
 class Dialect(Spelling, ABC):
+    """Shared code writes the SQL that all engines read alike, and asks its dialect for the rest. Lists count from 0."""
+
+    title: ClassVar[str]
+    # The most inputs that a scratch table holds as columns.
+    most_columns: ClassVar[float] = math.inf
+    # It works on columns in one process, so a scan for each input, or a join for each level of a tree, is cheap.
+    is_columnar: ClassVar[bool] = False
+    # Its width_bucket takes a list of edges.
+    ranks_natively: ClassVar[bool] = False
+    # In a scratch table's query: a number that differs for each row, and rises with their order.
+    serial: ClassVar[str] = "row_number() OVER ()"
+
+    def own_name(self, name: str) -> str:
+        """The name of an output column that we make up."""
+        return name
+
+    def parameter(self, name: str) -> str:
+        return f"${name}"
+
     @abstractmethod
-    def as_number(self, sql: str, family: Family) -> str:
+    def file(self, path: str) -> str:
+        """A FROM item."""
+
+    def range(self, start: int, stop: int) -> str:
+        """A FROM item of one column."""
+        return f"range({start}, {stop})"
+
+    def beside(self, rows: str, kept: Sequence[str], query: Callable[[str, bool], str]) -> str:
+        """`query` works on each of the rows that it is given, and passes the `kept` columns on if it is told to."""
+        return query(rows, True)
+
+    # Reading values
+
+    @abstractmethod
+    def as_number(self, sql: str, family: Family, type: str = "") -> str:
         """A DOUBLE, NULL for NaN and for text that is no number. Times and intervals count seconds."""
 
     @abstractmethod
@@ -91,44 +139,139 @@ class Dialect(Spelling, ABC):
 
     @abstractmethod
     def as_level(self, sql: str) -> str:
-        """`as_text`, also without leading blanks, and with accents composed (NFC)."""
+        """`as_text`, also without leading blanks, and with accents composed (NFC) if the engine can."""
+
+    def spellings(self, level: str) -> set[str]:
+        """What `as_level` may give for a level."""
+        return {level}
 
     @abstractmethod
     def as_code(self, sql: str, column: Column) -> str:
         """One text for a number, whatever its type: 3, 3.0 and '3.0' all give '3'."""
 
-    @abstractmethod
-    def level_number(self, sql: str, levels: Sequence[str]) -> str:
-        """The position of a text in `levels`, from 0, or NULL."""
+    def plain_value(self, sql: str, is_level: bool) -> str:
+        """`as_level` or `as_number`, for people to read."""
+        return self.as_level(sql) if is_level else self.as_number(self.cast(sql, "VARCHAR"), Family.TEXT)
+
+    def try_cast(self, sql: str, type: str) -> str:
+        return f"TRY_{self.cast(sql, type)}"
 
     @abstractmethod
-    def lookup(self, values: Iterable[object], type: str, index: str) -> str:
-        """The constant `values[index]`, counted from 0."""
+    def checked(self, value: str, is_wrong: str, *message: str) -> str:
+        """`value`; but if `is_wrong`, the query ends with the texts of `message`, joined."""
+
+    # Numbers
+
+    def rounded(self, sql: str) -> str:
+        """The nearest BIGINT."""
+        return f"CAST({sql} AS BIGINT)"
+
+    def is_whole(self, sql: str) -> str:
+        return f"{sql} = floor({sql})"
 
     @abstractmethod
-    def bit(self, bits: NDArray[np.bool_], index: str) -> str:
-        """The constant `bits[index]` as 0 or 1."""
-
-    @abstractmethod
-    def pick(self, expressions: Sequence[str], index: str) -> str:
-        """The value of `expressions[index]`, counted from 0."""
+    def quotient(self, sql: str, divisor: object) -> str:
+        """Of two integers, without the fraction."""
 
     @abstractmethod
     def hash(self, *expressions: str) -> str:
         """A 64-bit key that depends on every expression."""
 
+    def key(self, bits: int) -> str:
+        """A constant of the type of `hash`."""
+        return f"CAST({bits - 2**63} AS BIGINT)"
+
     @abstractmethod
     def uniform(self, key: str, salt: str) -> str:
         """A draw from [0, 1) that `key` and `salt`, both results of `hash`, fix."""
 
-    @abstractmethod
-    def unpivot(self, expressions: Sequence[str]) -> tuple[str, str]:
-        """Two select items that turn a row into one row per expression: its position and its value."""
+    # Aggregates
+
+    def about_distinct(self, sql: str) -> str:
+        return f"approx_count_distinct({sql})"
+
+    def extreme(self, which: str, sql: str, column: Column) -> str:
+        """`which` is min or max."""
+        return f"{which}({sql})"
 
     @abstractmethod
-    def fail(self, *message: str) -> str:
-        """An expression that ends the query with the texts of `message`, joined."""
+    def quantiles(self, sql: str, shares: Sequence[float]) -> str:
+        """A list, interpolated."""
+
+    def sorted_text(self, sql: str) -> str:
+        """The texts in order, joined."""
+        return f"string_agg({sql}, '' ORDER BY {sql})"
+
+    def collected(self, sql: str) -> str:
+        """A list that keeps NULLs. The lists of one group are in the same order."""
+        return f"array_agg({sql})"
+
+    # Lists
+
+    def array(self, items: Sequence[str], type: str | None = None) -> str:
+        """Without a `type`, there must be an item."""
+        return f"ARRAY[{', '.join(items)}]" + (f"::{self.type(type)}[]" if type else "")
+
+    @abstractmethod
+    def constants(self, values: Iterable[object], type: str) -> str:
+        """A list of numbers or booleans. It is written as one string, which parses far faster than literals."""
+
+    def element(self, array: str, index: str) -> str:
+        return f"({array})[{index} + 1]"
+
+    def lookup(self, values: Iterable[object], type: str, index: str) -> str:
+        return self.element(self.constants(values, type), index)
+
+    def pick(self, expressions: Sequence[str], index: str) -> str:
+        return expressions[0] if len(expressions) == 1 else self.element(self.array(expressions), index)
+
+    @abstractmethod
+    def bit(self, bits: NDArray[np.bool_], index: str) -> str:
+        """The constant `bits[index]` as 0 or 1."""
+
+    def position(self, array: str, value: str) -> str:
+        """Of the first such item, or NULL."""
+        return f"(array_position({array}, {value}) - 1)"
+
+    def greatest_of(self, terms: Sequence[str]) -> str:
+        """The position of the first of the greatest."""
+        return self.position(self.array(terms), self.greatest(terms))
+
+    @abstractmethod
+    def level_number(self, sql: str, levels: Sequence[str]) -> str:
+        """The position of a text in `levels`, or NULL."""
+
+    def unnested(self, arrays: Mapping[str, str]) -> str:
+        """Select items that turn a row into one for each place in lists of one length. The keys name them."""
+        return ", ".join(f"unnest({array}) AS {name}" for name, array in arrays.items())
+
+    @abstractmethod
+    def has_repeats(self, array: str) -> str:
+        """Whether an item other than NULL occurs twice."""
+
+    @abstractmethod
+    def spread(self, array: str) -> str:
+        """The sample standard deviation."""
 
     @abstractmethod
     def weighted_median(self, values: str, weights: str) -> str:
         """The least of a list of values at which their weights reach half of the total."""
+
+
+class WalkingDialect(Dialect):
+    """It scores a large model by walking constant lists, where DuckDB joins the model's table."""
+
+    # Past these, the engine takes longer to plan a model's CASEs than to walk it, or has too few columns.
+    most_compiled_nodes: ClassVar[int]
+    most_compiled_trees: ClassVar[int]
+
+    @abstractmethod
+    def mapped(self, array: str, item: str, value: str) -> str:
+        """A list of `value`, which reads each of the list's items under the name `item`."""
+
+    @abstractmethod
+    def sum_of(self, array: str) -> str: ...
+
+    @abstractmethod
+    def walked(self, starts: str, step: str, most_steps: int) -> str:
+        """For each of a list of integers, the first negative one that `step` leads to. `step` reads it as `here`."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,10 @@ _LONG_LIST = 3000
 
 
 class DuckDBDialect(Dialect):
+    title, is_columnar = "DuckDB", True
+    # Its own NUMERIC has three decimals.
+    types: ClassVar = {"NUMERIC": "DOUBLE"}
+
     def name(self, *parts: str) -> str:
         return super().name(*(part or " " for part in parts))
 
@@ -21,7 +26,10 @@ class DuckDBDialect(Dialect):
         pieces = [Dialect.text(self, piece) for piece in value.split("\0")]
         return pieces[0] if len(pieces) == 1 else f"({' || chr(0) || '.join(pieces)})"
 
-    def as_number(self, sql: str, family: Family) -> str:
+    def file(self, path: str) -> str:
+        return self.text(path)
+
+    def as_number(self, sql: str, family: Family, type: str = "") -> str:
         if family is Family.TIME:
             # epoch() gives NULL for an infinite date, whose text reads as an infinite number.
             return f"coalesce(epoch({sql}), CASE WHEN {sql} IS NOT NULL THEN TRY_CAST({sql}::VARCHAR AS DOUBLE) END)"
@@ -51,6 +59,9 @@ class DuckDBDialect(Dialect):
             f"ELSE coalesce({number}::VARCHAR, {text}) END"
         )
 
+    def plain_value(self, sql: str, is_level: bool) -> str:
+        return f"nfc_normalize(trim({sql}::VARCHAR, ' '))" if is_level else f"nullif(TRY_CAST({sql} AS DOUBLE), 'NaN')"
+
     def level_number(self, sql: str, levels: Sequence[str]) -> str:
         if not levels:
             return "CAST(NULL AS INTEGER)"
@@ -58,18 +69,23 @@ class DuckDBDialect(Dialect):
             return f"(list_position([{self.texts(levels)}], {sql}) - 1)"
         return f"enum_code(TRY_CAST({sql} AS ENUM({self.texts(levels)})))::INTEGER"
 
-    def lookup(self, values: Iterable[object], type: str, index: str) -> str:
+    def array(self, items: Sequence[str], type: str | None = None) -> str:
+        return super().array(items, type).removeprefix("ARRAY")
+
+    def constants(self, values: Iterable[object], type: str) -> str:
         items = list(map(str, values))
-        # One string parses far faster than a list of literals.
         constant = f"'[{','.join(items)}]'::{type}[]"
         # A constant list is copied for each chunk of rows; a subquery's result is not.
-        return f"({'SELECT ' * (len(items) > _LONG_LIST)}{constant})[{index} + 1]"
+        return f"(SELECT {constant})" if len(items) > _LONG_LIST else constant
 
     def bit(self, bits: NDArray[np.bool_], index: str) -> str:
         return f"get_bit('{(bits.astype(np.uint8) + ord('0')).tobytes().decode()}'::BIT, {index})"
 
-    def pick(self, expressions: Sequence[str], index: str) -> str:
-        return expressions[0] if len(expressions) == 1 else f"[{', '.join(expressions)}][{index} + 1]"
+    def quotient(self, sql: str, divisor: object) -> str:
+        return f"({sql} // {divisor})"
+
+    def key(self, bits: int) -> str:
+        return f"{bits}::UBIGINT"
 
     def hash(self, *expressions: str) -> str:
         # Hashes of several values are only combined, not mixed: the outer call makes the bits independent.
@@ -78,11 +94,17 @@ class DuckDBDialect(Dialect):
     def uniform(self, key: str, salt: str) -> str:
         return f"((hash(xor({key}, {salt})) >> 11)::BIGINT * {self.number(2.0**-53)})"
 
-    def unpivot(self, expressions: Sequence[str]) -> tuple[str, str]:
-        return f"unnest(range({len(expressions)}))", f"unnest([{', '.join(expressions)}])"
+    def checked(self, value: str, is_wrong: str, *message: str) -> str:
+        return f"CASE WHEN {is_wrong} THEN error(concat({', '.join(message)})) ELSE {value} END"
 
-    def fail(self, *message: str) -> str:
-        return f"error(concat({', '.join(message)}))"
+    def quantiles(self, sql: str, shares: Sequence[float]) -> str:
+        return f"quantile_cont({sql}, {list(shares)})"
+
+    def has_repeats(self, array: str) -> str:
+        return f"list_count({array}) > len(list_distinct({array}))"
+
+    def spread(self, array: str) -> str:
+        return f"list_stddev_samp({array})"
 
     def weighted_median(self, values: str, weights: str) -> str:
         return (

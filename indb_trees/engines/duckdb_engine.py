@@ -7,23 +7,25 @@ import json
 import re
 import signal
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache, partial
 from threading import current_thread, main_thread
 from types import FunctionType
-from typing import TYPE_CHECKING, Any
-from weakref import WeakMethod
+from typing import TYPE_CHECKING, Any, cast
+from weakref import ref
 
 import duckdb
 from numpy.typing import NDArray
 
 from indb_trees.engines.dialect import Column, Family
 from indb_trees.engines.duckdb_dialect import DuckDBDialect
-from indb_trees.engines.engine import Engine, Row, TableName, log
-from indb_trees.errors import Error
+from indb_trees.engines.engine import Engine, Parameters, TableName, log
+from indb_trees.engines.results import Fetched, Result, Row
+from indb_trees.errors import Error, also_ours
 
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow
 
 _INTEGERS = {sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint", "hugeint")}
 _FAMILIES = {
@@ -44,11 +46,6 @@ _TRAINING_SETTINGS = {"perfect_ht_threshold": "16", "enable_progress_bar": "fals
 
 
 @cache
-def _wrapper_of(original: type) -> type[Error]:
-    return type(original.__name__, (Error, original), {"__module__": Error.__module__})
-
-
-@cache
 def _spare_connection() -> duckdb.DuckDBPyConnection:
     """A syntax error on the user's connection would abort its transaction."""
     return duckdb.connect(config={"threads": 1, "enable_external_access": False})
@@ -62,49 +59,129 @@ def wrapped_errors() -> Iterator[None]:
     except Error:
         raise
     except duckdb.Error as error:
-        original: type = type(error)
-        raise _wrapper_of(original)(str(error)) from None
+        raise also_ours(error, str(error)) from None
     except RuntimeError as error:
         if str(error) == "Query interrupted":
             raise KeyboardInterrupt from None
         raise
 
 
+class _Streamed(Result):
+    """A connection streams one result at a time, so before the next its reader must `keep_rest`."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self.description, self._source = connection.description, cast(Result, connection)
+
+    def keep_rest(self) -> None:
+        rows = self.fetchall() if self.description else []
+        self._source = Fetched(self.description, lambda: rows)
+
+    def fetchmany(self, size: int) -> list[Row]:
+        return self._source.fetchmany(size)
+
+    def fetchall(self) -> list[Row]:
+        return self._source.fetchall()
+
+    def df(self) -> pd.DataFrame:
+        return self._source.df()
+
+    def to_arrow_table(self) -> pyarrow.Table:
+        return self._source.to_arrow_table()
+
+    def finish(self) -> None:
+        while self.description and self.fetchmany(10_000):
+            pass
+
+
 class DuckDBEngine(Engine):
     dialect = DuckDBDialect()
+    connection: duckdb.DuckDBPyConnection
     interruptions = (KeyboardInterrupt, duckdb.InterruptException)
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         super().__init__()
         self.connection = connection
-        # The Python variables in which DuckDB may find a DataFrame that a query names.
-        self.variables: dict[str, Any] = {}
         self._unrestored: dict[str, str] = {}
-        self._reader: WeakMethod[Callable[[], None]] | None = None
+        self._frames: Mapping[str, object] = {}
+        self._streamed: ref[_Streamed] | None = None
 
-    def hand_over(self, keep_rest: Callable[[], None] | None) -> None:
-        """A connection streams one result at a time, so its last reader must first take what is left."""
-        if self._reader and (earlier := self._reader()) and earlier != keep_rest:
-            earlier()
-        self._reader = WeakMethod(keep_rest) if keep_rest else None
+    def make_ready(self) -> None:
+        if self._streamed and (earlier := self._streamed()):
+            with wrapped_errors():
+                earlier.keep_rest()
+        self._streamed = None
+        self.restore_settings()
 
-    def send(self, sql: str, parameters: Sequence[object] | Mapping[str, object] | None = None) -> None:
-        log.debug("%s", sql)
+    def errors(self) -> AbstractContextManager[None]:
+        return wrapped_errors()
+
+    def takes_whole(self, parameters: Parameters) -> bool:
+        return True
+
+    def send(self, sql: str, parameters: Parameters = None) -> Result:
+        self._execute(sql, parameters)
+        self._streamed = ref(result := _Streamed(self.connection))
+        return result
+
+    def _execute(self, sql: str, parameters: Parameters = None) -> None:
+        log(sql)
         with wrapped_errors():
             self._among_variables(self.connection.execute, sql, self.bound(sql) if parameters is None else parameters)
 
-    def finish(self) -> None:
-        """Run a streamed statement to its end, so that its errors show."""
+    def materialized(self, sql: str) -> Result:
+        log(sql)
         with wrapped_errors():
-            while self.connection.description and self.connection.fetchmany(10_000):
-                pass
+            if (result := self._among_variables(partial(self.connection.sql, params=self.bound(sql)), sql)) is None:
+                return Fetched()
+            result = self._among_variables(result.materialize)
+            return Fetched(result.description, result.fetchall, result)
 
-    def materialized(self, sql: str) -> duckdb.DuckDBPyRelation | None:
-        """Run `sql`, and keep its result apart from the tables it read."""
-        log.debug("%s", sql)
+    @contextmanager
+    def showing(self, frames: Mapping[str, object]) -> Iterator[None]:
+        self._frames = frames
+        try:
+            yield
+        finally:
+            self._frames = {}
+
+    def close(self, is_owned: bool) -> None:
+        if is_owned:
+            self.connection.close()
+
+    def end_transaction(self, commits: bool) -> None:
         with wrapped_errors():
-            result = self._among_variables(partial(self.connection.sql, params=self.bound(sql)), sql)
-            return None if result is None else self._among_variables(result.materialize)
+            (self.connection.commit if commits else self.connection.rollback)()
+        self.restore_settings()
+
+    def _fill(self, name: str, query: str, rows: int | None) -> None:
+        self.run(f"CREATE TEMPORARY TABLE {name} AS {query}")
+
+    def _discard(self, name: str) -> None:
+        self.run(f"DROP TABLE IF EXISTS {name}")
+
+    def numbered(self, purpose: str, query: str) -> str:
+        # Numbering the rows on the way would keep to one thread.
+        return f"(SELECT rowid AS row_id, * FROM {self.scratch(purpose, query)})"
+
+    def snapshot(self, relation: str, columns: Sequence[str], must_last: bool) -> str:
+        if not must_last and self.is_plain_scan(relation):
+            return relation
+        return self.scratch("snapshot", f"SELECT {', '.join(columns)} FROM {relation}")
+
+    def update(self, table: str, values: Mapping[str, str], added: Mapping[str, str], where: str | None = None) -> None:
+        for name, type in added.items():
+            self.run(f"ALTER TABLE {table} ADD COLUMN {name} {type} DEFAULT 0")
+        changes = ", ".join(f"{name} = {sql}" for name, sql in values.items())
+        self.run(f"UPDATE {table} SET {changes}" + f" WHERE {where}" * bool(where))
+
+    def create(self, location: tuple[str, ...], query: str, is_temporary: bool, replaces: bool) -> None:
+        kind = f"{'OR REPLACE ' * replaces}{'TEMPORARY ' * is_temporary}TABLE"
+        self.run(f"CREATE {kind} {self.dialect.name(*location)} AS {query}")
+
+    def table_columns(self) -> dict[str, list[str]]:
+        return dict(
+            self.rows("SELECT table_name, list(column_name) FROM duckdb_columns() WHERE NOT internal GROUP BY 1")
+        )
 
     def rehearse(self, sql: str) -> None:
         self.run(f"EXPLAIN {sql}" if not sql.upper().startswith("EXPLAIN") else "SELECT 1")
@@ -112,21 +189,22 @@ class DuckDBEngine(Engine):
     def _among_variables(self, method: Callable[..., Any], *arguments: object) -> Any:
         # DuckDB looks for DataFrames in the frame that calls it, so give that frame the user's variables.
         self.variables.setdefault("__builtins__", builtins)  # its imports need them
+        self.variables.update(self._frames)
         return FunctionType(_call.__code__, self.variables)(method, arguments)
 
     def rows(self, sql: str) -> list[Row]:
-        self.send(sql)
+        self._execute(sql)
         with wrapped_errors():
             return self.connection.fetchall()
 
     def arrays(self, sql: str) -> Sequence[NDArray[Any]]:
-        self.send(sql)
+        self._execute(sql)
         with wrapped_errors():
             columns: Mapping[str, Any] = self.connection.fetchnumpy()
         return list(columns.values())
 
     def frame(self, sql: str) -> pd.DataFrame:
-        self.send(sql)
+        self._execute(sql)
         with wrapped_errors():
             return self.connection.df()
 
@@ -138,11 +216,11 @@ class DuckDBEngine(Engine):
         ]
 
     @contextmanager
-    def uploaded(self, frame: pd.DataFrame) -> Iterator[str]:
+    def uploaded(self, frame: pd.DataFrame, types: Mapping[str, str]) -> Iterator[str]:
         name = self.fresh_name("upload")
         self.connection.register(name, frame)
         try:
-            yield name
+            yield f"(SELECT {self.dialect.typed(types)} FROM {name})"
         finally:
             with suppress(duckdb.TransactionException):
                 self.connection.unregister(name)
@@ -282,7 +360,11 @@ class DuckDBEngine(Engine):
             f"WHERE contains(comment, {self.dialect.text(comment)})"
         )
 
+    def reads(self, relation: str, location: tuple[str, ...]) -> bool:
+        return tuple(part.lower() for part in location) in self.tables_read(relation)
+
     def tables_read(self, relation: str) -> set[tuple[str, ...]]:
+        """Their full names, in lower case."""
         # The first plan is the one before the optimiser, which removes tables that cannot add a row.
         with self._with_settings({"explain_output": "all"}):
             names = [step["extra_info"].get("Table", "") for step in self._plan(relation, 0)]
@@ -292,6 +374,7 @@ class DuckDBEngine(Engine):
         }
 
     def is_plain_scan(self, relation: str) -> bool:
+        """Whether a FROM item only reads one stored table, so that reading it again is cheap and gives the same."""
         step, *others = self._plan(relation)
         return not others and step["name"] in _STORED_SCANS and set(step["extra_info"]) <= _PLAIN_SCAN_FACTS
 

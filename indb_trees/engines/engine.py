@@ -15,14 +15,20 @@ from uuid import uuid4
 from numpy.typing import NDArray
 
 from indb_trees.engines.dialect import Column, Dialect
-from indb_trees.errors import Error
+from indb_trees.engines.results import Result, Row
+from indb_trees.errors import Error, masked
 
 if TYPE_CHECKING:
     import pandas as pd
 
-log = logging.getLogger("indb_trees.sql")
+Parameters = Sequence[object] | Mapping[str, object] | None
 
-Row = tuple[Any, ...]
+_log = logging.getLogger("indb_trees.sql")
+
+
+def log(sql: str) -> None:
+    if _log.isEnabledFor(logging.DEBUG):
+        _log.debug("%s", masked(sql))
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,8 @@ class TableName:
 
 class Engine(ABC):
     dialect: Dialect
+    # The driver's connection, or the Spark session.
+    connection: Any
     # How many threads Python may use while it trains.
     threads = 1
     # What is raised when the user stops a statement.
@@ -44,9 +52,45 @@ class Engine(ABC):
     def __init__(self) -> None:
         # The values that the user bound to the running statement, under names of our own.
         self.parameters: Mapping[str, object] = {}
+        # The Python variables of the code that runs the statement.
+        self.variables: dict[str, Any] = {}
         self._prefix = f"indb_{uuid4().hex[:8]}"
         self._serial = count()
         self._scratch: list[str] = []
+
+    # The user's statements
+
+    @abstractmethod
+    def send(self, sql: str, parameters: Parameters = None) -> Result:
+        """Without `parameters` it is a statement that we rewrote, and takes those of the engine that it mentions."""
+
+    @abstractmethod
+    def materialized(self, sql: str) -> Result:
+        """Like `send`, for a result that must outlive the tables that it reads."""
+
+    @abstractmethod
+    def errors(self) -> AbstractContextManager[None]:
+        """Inside, the driver's errors become ours."""
+
+    @abstractmethod
+    def takes_whole(self, parameters: Parameters) -> bool:
+        """Whether `send` takes a script as the user wrote it, with these parameters."""
+
+    def make_ready(self) -> None:  # noqa: B027
+        """Called before the connection is used again."""
+
+    @abstractmethod
+    def showing(self, frames: Mapping[str, object]) -> AbstractContextManager[None]:
+        """Inside, statements can name these DataFrames."""
+
+    @abstractmethod
+    def rehearse(self, sql: str) -> None:
+        """Raise what planning `sql` would, and change nothing."""
+
+    @abstractmethod
+    def close(self, is_owned: bool) -> None: ...
+
+    # Our own
 
     def run(self, sql: str) -> None:
         self.rows(sql)
@@ -56,27 +100,45 @@ class Engine(ABC):
 
     def bound(self, sql: str) -> dict[str, object]:
         """The parameters that `sql` mentions."""
-        mentioned = set(re.findall(r"\$(\w+)", sql)) if self.parameters else ()
+        mentioned = set(re.findall(rf"{self._prefix}\w+", sql)) if self.parameters else ()
         return {name: value for name, value in self.parameters.items() if name in mentioned}
 
     def fresh_name(self, purpose: str) -> str:
         return f"{self._prefix}_{purpose}_{next(self._serial)}"
 
-    def scratch(self, purpose: str, query: str) -> str:
-        """Store `query` in a temporary table that lasts until `drop` or the end of `scratch_space`."""
+    def scratch(self, purpose: str, query: str, rows: int | None = None) -> str:
+        """Store `query`, of about so many `rows`, in a table that lasts until `drop` or the end of `scratch_space`."""
         name = self.fresh_name(purpose)
         self._scratch.append(name)
-        self.run(f"CREATE TEMPORARY TABLE {name} AS {query}")
+        self._fill(name, query, rows)
         return name
+
+    def numbered(self, purpose: str, query: str) -> str:
+        """A FROM item over `scratch` that adds `row_id`, which rises in the order of the rows."""
+        return self.scratch(purpose, f"SELECT {self.dialect.serial} AS row_id, * FROM ({query})")
+
+    @abstractmethod
+    def snapshot(self, relation: str, columns: Sequence[str], must_last: bool) -> str:
+        """A FROM item that gives the same rows each time: during a reading `transaction`, or if it `must_last`."""
+
+    @abstractmethod
+    def update(self, table: str, values: Mapping[str, str], added: Mapping[str, str], where: str | None = None) -> None:
+        """Set columns of a scratch table. `added` has the types of those that are new."""
+
+    @abstractmethod
+    def _fill(self, name: str, query: str, rows: int | None) -> None: ...
+
+    @abstractmethod
+    def _discard(self, name: str) -> None: ...
 
     def scratch_frame(self, purpose: str, frame: pd.DataFrame, types: Mapping[str, str]) -> str:
         """Store `frame`, with each column cast to its SQL type, in a scratch table."""
-        with self.uploaded(frame) as view:
-            return self.scratch(purpose, f"SELECT {self.dialect.typed(types)} FROM {view}")
+        with self.uploaded(frame, types) as view:
+            return self.scratch(purpose, f"SELECT * FROM {view}")
 
     def drop(self, *names: str) -> None:
         for name in names:
-            self.run(f"DROP TABLE IF EXISTS {name}")
+            self._discard(name)
             self._scratch.remove(name)
 
     @contextmanager
@@ -92,12 +154,12 @@ class Engine(ABC):
                     self.drop(name)
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
+    def transaction(self, is_reading: bool = False) -> Iterator[None]:
         """Run the block as one transaction, or as part of the caller's."""
         if self.in_transaction():
             yield
             return
-        self.run("BEGIN")
+        self.run(self._begin(is_reading))
         try:
             yield
         except BaseException:
@@ -106,6 +168,16 @@ class Engine(ABC):
                 self.run("ROLLBACK")
             raise
         self.run("COMMIT")
+
+    def _begin(self, is_reading: bool) -> str:
+        return "BEGIN"
+
+    @abstractmethod
+    def end_transaction(self, commits: bool) -> None: ...
+
+    @abstractmethod
+    def is_aborted(self) -> bool:
+        """Whether the caller's transaction takes no more statements."""
 
     @abstractmethod
     def rows(self, sql: str) -> list[Row]: ...
@@ -122,12 +194,8 @@ class Engine(ABC):
         """The columns of a FROM item, without reading it."""
 
     @abstractmethod
-    def uploaded(self, frame: pd.DataFrame) -> AbstractContextManager[str]:
-        """A name under which queries can read `frame`."""
-
-    @abstractmethod
-    def rehearse(self, sql: str) -> None:
-        """Raise what planning `sql` would, and change nothing."""
+    def uploaded(self, frame: pd.DataFrame, types: Mapping[str, str]) -> AbstractContextManager[str]:
+        """A FROM item of these columns of `frame`, with these types. NaN becomes NULL."""
 
     @abstractmethod
     def in_transaction(self) -> bool: ...
@@ -140,13 +208,22 @@ class Engine(ABC):
     def sparing_transaction(self) -> AbstractContextManager[None]:
         """Inside, a wrong name or type does not abort the caller's transaction."""
 
+    # The catalogue
+
+    @abstractmethod
+    def create(self, location: tuple[str, ...], query: str, is_temporary: bool, replaces: bool) -> None: ...
+
+    @abstractmethod
+    def table_columns(self) -> dict[str, list[str]]:
+        """The names of the columns of each table in reach."""
+
     @abstractmethod
     def locate(self, table: TableName) -> tuple[str, ...]:
         """The full name that creating `table` would use. Raises if it cannot be created there."""
 
     @abstractmethod
     def kind_of(self, location: tuple[str, ...]) -> str | None:
-        """'table' or 'view' for what a full name holds, or None."""
+        """What a full name holds, such as 'table' or 'view', or None."""
 
     @abstractmethod
     def parses(self, sql: str) -> bool: ...
@@ -160,20 +237,13 @@ class Engine(ABC):
         """The words, in lower case, that need quotes to name a column."""
 
     @abstractmethod
-    def macro_body(self, location: tuple[str, ...]) -> str | None: ...
-
-    @abstractmethod
     def commented(self, comment: str) -> list[tuple[str, ...]]:
         """The full names of the tables whose comment holds this text."""
 
     @abstractmethod
-    def tables_read(self, relation: str) -> set[tuple[str, ...]]:
-        """The full names, in lower case, of the tables that a FROM item reads."""
+    def reads(self, relation: str, location: tuple[str, ...]) -> bool:
+        """Whether a FROM item reads a table."""
 
-    @abstractmethod
-    def is_plain_scan(self, relation: str) -> bool:
-        """Whether a FROM item only reads one stored table, so that reading it again is cheap and gives the same."""
-
-    @abstractmethod
     def keeps_order(self, relation: str) -> bool:
         """Whether a FROM item gives its rows in one order on any number of threads."""
+        return False

@@ -5,8 +5,11 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
+from typing import ClassVar
 
 from indb_trees.engines.dialect import Spelling
+from indb_trees.engines.postgresql_dialect import PostgreSQLSpelling
+from indb_trees.engines.spark_dialect import SparkSpelling
 from indb_trees.errors import Error
 
 _NUMERIC = re.compile(r"U?[A-Z]*INT(EGER)?|FLOAT|DOUBLE|DECIMAL.*")
@@ -16,7 +19,6 @@ class Target(Spelling):
     """The table is read as `indb_row`. Its row passes through the query as one value, `c0`."""
 
     whole_row: str
-    text_type: str
 
     def text(self, value: str) -> str:
         if "\0" in value:
@@ -33,7 +35,7 @@ class Target(Spelling):
         raise NotImplementedError
 
     def as_text(self, sql: str) -> str:
-        return f"trim(CAST({sql} AS {self.text_type}))"
+        return f"trim({self.cast(sql, 'VARCHAR')})"
 
     def as_seconds(self, sql: str, type: str) -> str:
         raise Error(f"{self.__class__.__name__} has no type like {type}, which the input {sql} has.")
@@ -43,18 +45,8 @@ class Target(Spelling):
         return self.select(["c0.*", *items], query)
 
 
-class PostgreSQL(Target):
-    whole_row, text_type = "indb_row", "TEXT"
-
-    def number(self, value: float) -> str:
-        return f"'{float(value)!r}'::float8"
-
-    def text(self, value: str) -> str:
-        # An E string means the same under any setting of standard_conforming_strings.
-        return "E" + super().text(value).replace("\\", "\\\\") if "\\" in value else super().text(value)
-
-    def select(self, items: Sequence[str], query: str) -> str:
-        return f"SELECT {', '.join(items)} FROM ({query} OFFSET 0) AS q"
+class PostgreSQL(Target, PostgreSQLSpelling):
+    whole_row = "indb_row"
 
     def as_number(self, sql: str) -> str:
         return f"nullif({sql}::float8, 'NaN')"
@@ -66,29 +58,20 @@ class PostgreSQL(Target):
         return self.select(["(c0).*", *items], query)
 
 
-class Spark(Target):
-    whole_row, text_type = "struct(indb_row.*)", "STRING"
-
-    def name(self, *parts: str) -> str:
-        return ".".join("`" + part.replace("`", "``") + "`" for part in parts)
-
-    def text(self, value: str) -> str:
-        # Spark would replace ${...} before it parses.
-        return "'" + re.sub(r"['\\$\0]", lambda match: f"\\u{ord(match[0]):04x}", value) + "'"
+class Spark(Target, SparkSpelling):
+    whole_row = "struct(indb_row.*)"
 
     def as_number(self, sql: str) -> str:
         return f"nanvl(CAST({sql} AS DOUBLE), NULL)"
 
     def as_seconds(self, sql: str, type: str) -> str:
-        if type == "TIMESTAMP WITH TIME ZONE":
-            return f"unix_micros({sql}) / 1e6"
-        if type == "DATE" or type.startswith("TIMESTAMP"):
-            return f"timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', CAST({sql} AS TIMESTAMP_NTZ)) / 1e6"
-        return super().as_seconds(sql, type)
+        is_moment = type == "DATE" or type.startswith("TIMESTAMP")
+        return self.since_1970(sql, type) if is_moment else super().as_seconds(sql, type)
 
 
 class SQLite(Target):
-    whole_row, text_type = "indb_row._rowid_", "TEXT"
+    whole_row = "indb_row._rowid_"
+    types: ClassVar = {"VARCHAR": "TEXT"}
 
     def number(self, value: float) -> str:
         return super().number(value) if math.isfinite(value) else f"({'-' * (value < 0)}9e999)"

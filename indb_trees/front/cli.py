@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from indb_trees.errors import Error
 from indb_trees.front.connection import DIALECTS, connect
@@ -16,10 +17,13 @@ from indb_trees.front.output import run_and_write, write_csv, write_json, write_
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
-        prog="indb-trees", description="Train and score tree models with SQL, inside DuckDB."
+        prog="indb-trees", description="Train and score tree models with SQL, inside DuckDB, PostgreSQL or Spark."
     )
     parser.add_argument(
-        "database", nargs="?", default=":memory:", help="a DuckDB file, or 'demo' to see all four models"
+        "database",
+        nargs="?",
+        default=":memory:",
+        help="a DuckDB file, a postgresql:// or sc:// URL, or 'demo' to see all four models",
     )
     script = parser.add_mutually_exclusive_group()
     script.add_argument("-c", "--command", metavar="SQL", help="run this SQL")
@@ -74,7 +78,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _write_report(database: str, model: str, table: str | None, path: Path) -> None:
     if path.resolve() == Path(database).resolve():
         raise Error("The report would overwrite the database.")
-    with connect(database, read_only=database != ":memory:") as connection:
+    options: dict[str, Any] = {"read_only": True} if database != ":memory:" and "://" not in database else {}
+    with connect(database, **options) as connection:
         page = connection.model(model).report(table)
     try:
         path.write_text(page, encoding="utf-8")

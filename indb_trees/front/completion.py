@@ -31,8 +31,7 @@ class SqlCompleter(Completer):
         if self._tables is None:
             self._tables = {}
             with suppress(Error):
-                query = "SELECT table_name, list(column_name) FROM duckdb_columns() WHERE NOT internal GROUP BY 1"
-                self._tables = dict(self.connection.cursor().execute(query).fetchall())
+                self._tables = self.connection.table_columns()
         return self._tables
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:

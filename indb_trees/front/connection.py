@@ -6,25 +6,28 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
-import duckdb
-
-from indb_trees.engines.duckdb_engine import DuckDBEngine, wrapped_errors
-from indb_trees.engines.engine import TableName
+from indb_trees.engines.engine import Engine, Parameters, TableName
+from indb_trees.engines.opening import opened
 from indb_trees.errors import Error, suggestion
-from indb_trees.front.cursor import Cursor, Parameters, Session
+from indb_trees.front.cursor import Cursor, Session
 from indb_trees.syntax.parser import parse_table_name
 
 if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+    from psycopg import Connection as PostgreSQLConnection
+    from pyspark.sql import SparkSession
+
     from indb_trees.front.handle import StoredModel
 
+# The first is the engine's own, whichever that is.
 DIALECTS = ("duckdb", "teradata")
 
 
 class Connection:
-    """A DuckDB connection that also knows the tree functions. Other attributes are the DuckDB connection's."""
+    """A connection that also knows the tree functions. Other attributes are those of the engine's connection."""
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection, is_owned: bool, dialect: str) -> None:
-        self._engine, self._is_owned = DuckDBEngine(connection), is_owned
+    def __init__(self, engine: Engine, is_owned: bool, dialect: str) -> None:
+        self._engine, self._is_owned = engine, is_owned
         self._session = Session(self._engine, dialect == "teradata")
         self._cursor = Cursor(self._session)
 
@@ -47,17 +50,15 @@ class Connection:
         """
         from indb_trees.front.keywords import written_call
 
-        sql, parameters, self._session.frames = written_call(self._engine, function, on, out, arguments)
-        try:
+        sql, parameters, frames = written_call(self._engine, function, on, out, arguments)
+        with self._engine.showing(frames):
             return self.execute(sql, parameters)
-        finally:
-            self._session.frames = {}
 
     def model(self, name: str) -> StoredModel:
         """Read and check a stored model."""
         from indb_trees.front.handle import StoredModel
 
-        self._engine.hand_over(None)
+        self._engine.make_ready()
         return StoredModel(self._session, name)
 
     def import_model(self, fitted: object, name: str, inputs: Sequence[str] | None = None) -> StoredModel:
@@ -69,29 +70,30 @@ class Connection:
         from indb_trees.model.table import store
 
         engine, model = self._engine, imported(fitted, inputs)
-        engine.hand_over(None)
+        engine.make_ready()
         location = engine.locate(TableName(parse_table_name(name)))
         if engine.kind_of(location):
             raise Error(f"The table {name} already exists. Drop it first.")
         with engine.scratch_space():
-            engine.run(f"CREATE TABLE {engine.dialect.name(*location)} AS SELECT * FROM {store(engine, model)}")
+            engine.create(location, f"SELECT * FROM {store(engine, model)}", is_temporary=False, replaces=False)
         return self.model(name)
 
+    def table_columns(self) -> dict[str, list[str]]:
+        """The names of the columns of each table."""
+        self._engine.make_ready()
+        return self._engine.table_columns()
+
     def commit(self) -> None:
-        self._engine.hand_over(None)
-        with wrapped_errors():
-            self._engine.connection.commit()
+        self._engine.make_ready()
+        self._engine.end_transaction(commits=True)
 
     def rollback(self) -> None:
-        self._engine.hand_over(None)
-        with wrapped_errors():
-            self._engine.connection.rollback()
-        self._engine.restore_settings()
+        self._engine.make_ready()
+        self._engine.end_transaction(commits=False)
 
     def close(self) -> None:
-        """A DuckDB connection that was passed to `connect` stays open."""
-        if self._is_owned:
-            self._engine.connection.close()
+        """A connection or a session that was passed to `connect` stays open."""
+        self._engine.close(self._is_owned)
 
     def __enter__(self) -> Self:
         return self
@@ -108,22 +110,18 @@ class Connection:
 
 
 def connect(
-    database: str | os.PathLike[str] | duckdb.DuckDBPyConnection = ":memory:",
+    database: str | os.PathLike[str] | DuckDBPyConnection | PostgreSQLConnection[Any] | SparkSession = ":memory:",
     *,
     dialect: str = "duckdb",
     **options: Any,
 ) -> Connection:
-    """Open a DuckDB database, or wrap an open connection. `options` go to `duckdb.connect`.
+    """Open a DuckDB file, a postgresql:// URL or an sc:// URL, with the driver's `options`; or wrap what is open.
 
     With the dialect 'teradata', every statement has Teradata's meaning, and not only those in its own spelling.
     """
     if dialect not in DIALECTS:
         raise Error(f"There is no dialect {dialect}. {suggestion(str(dialect), DIALECTS)}")
-    if isinstance(database, duckdb.DuckDBPyConnection):
-        if options:
-            raise Error(f"An open connection takes no option, such as {min(options)}.")
-        return Connection(database, is_owned=False, dialect=dialect)
-    if not isinstance(database, str | os.PathLike) or "://" in os.fspath(database):
-        raise Error("connect takes the path of a DuckDB database, or an open DuckDB connection.")
-    with wrapped_errors():
-        return Connection(duckdb.connect(os.fspath(database), **options), is_owned=True, dialect=dialect)
+    is_owned = isinstance(database, str | os.PathLike)
+    if options and not is_owned:
+        raise Error(f"An open connection takes no option, such as {min(options)}.")
+    return Connection(opened(database, options), is_owned, dialect)

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import logging
 import sys
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import islice
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
-from indb_trees.engines.duckdb_engine import DuckDBEngine, wrapped_errors
-from indb_trees.engines.engine import Row
+from indb_trees.engines.engine import Engine, Parameters
+from indb_trees.engines.results import Fetched, Result, Row
 from indb_trees.errors import Error
 from indb_trees.front.locating import in_users_terms
 from indb_trees.front.rules import empty_if_committed
@@ -21,39 +19,16 @@ from indb_trees.syntax.script import may_need_parsing, parse_script
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow
-    from duckdb import DuckDBPyRelation
-
-Parameters = Sequence[object] | Mapping[str, object] | None
 
 
 @dataclass
 class Session:
     """What a connection's cursors share."""
 
-    engine: DuckDBEngine
+    engine: Engine
     # Every statement has Teradata's meaning.
     is_teradata: bool
     has_emptying_tables: bool = False
-    # The DataFrames of the running `Connection.call`, by name.
-    frames: dict[str, object] = field(default_factory=dict)
-
-
-@dataclass
-class _Held:
-    """A result that no longer depends on the connection."""
-
-    description: Any
-    fetch: Callable[[], list[Row]]
-    # The same rows in the engine, from which a DataFrame or an Arrow table takes its types.
-    relation: DuckDBPyRelation | None = None
-
-    @property
-    def unread(self) -> DuckDBPyRelation | None:
-        return None if "rows" in vars(self) else self.relation
-
-    @cached_property
-    def rows(self) -> Iterator[Row]:
-        return iter(self.fetch())
 
 
 class Cursor:
@@ -64,13 +39,13 @@ class Cursor:
 
     def __init__(self, session: Session) -> None:
         self._session, self._engine = session, session.engine
-        self._held: _Held | None = _Held(None, list)
+        self._result: Result = Fetched()
 
     def execute(self, sql: str, parameters: Parameters = None) -> Self:
         """Run a script. The result is its last statement's."""
-        if self._held and self._held.relation is not None and _is_called_by("sql.run.resultset"):
+        if isinstance(self._result, Fetched) and self._result.whole is not None and _is_called_by("sql.run.resultset"):
             # JupySQL runs a query again to make a DataFrame of it, which must not train again.
-            self._held = _Held(self._held.description, self._held.fetch, self._held.relation)
+            self._result = Fetched(self.description, self._result.fetch, self._result.whole)
             return self
         for _ in self.steps(sql, parameters, one_by_one=False):
             pass
@@ -81,31 +56,30 @@ class Cursor:
     ) -> Generator[tuple[Statement, bool]]:
         """Run a script, pausing after each statement to give it, and whether it is the last."""
         session, engine = self._session, self._engine
-        self._held = None
-        engine.hand_over(self._keep_rest)
-        engine.restore_settings()
-        engine.variables = _callers_variables() | session.frames
+        self.close()
+        engine.make_ready()
+        engine.variables = _callers_variables()
         try:
-            one_by_one |= session.is_teradata or session.has_emptying_tables
+            one_by_one |= session.is_teradata or session.has_emptying_tables or not engine.takes_whole(parameters)
             statements, notices = (
-                parse_script(sql, engine, session.is_teradata)
+                parse_script(sql, engine, session.is_teradata, bool(parameters))
                 if one_by_one or may_need_parsing(sql, engine)
                 else ([], [])
             )
             for notice in notices:
                 logging.getLogger("indb_trees").warning("%s", notice)
             if not (one_by_one or notices or any(statement.is_rewritten for statement in statements)):
-                engine.send(sql, () if parameters is None else parameters)
+                self._result = engine.send(sql, () if parameters is None else parameters)
                 return
-            self._held = _Held(None, list)
             for statement, values in zip(statements, _share(statements, parameters), strict=True):
-                with in_users_terms(statement.span):
-                    self._run(statement, values)
+                with in_users_terms(statement.span), engine.errors():
+                    self.close()
+                    self._result = self._run(statement, values)
                     yield statement, statement is statements[-1]
-                    if statement is not statements[-1] and not self._held:
-                        engine.finish()
+                    if statement is not statements[-1]:
+                        self._result.finish()
         except BaseException as error:
-            self._held = _Held(None, list)
+            self.close()
             if isinstance(error, Error | KeyboardInterrupt) and "ROLLBACK" not in str(error) and engine.is_aborted():
                 _tell(error, "The open transaction is aborted. ROLLBACK it, and run its statements again.")
             raise
@@ -117,70 +91,44 @@ class Cursor:
             self.execute(sql, parameters)
         return self
 
-    def _run(self, statement: Statement, values: dict[int | str, object]) -> None:
-        def hold(sql: str) -> None:
-            result = self._engine.materialized(sql)
-            self._held = _Held(result.description, result.fetchall, result) if result is not None else _Held(None, list)
-
-        self._held = None
+    def _run(self, statement: Statement, values: dict[int | str, object]) -> Result:
         if self._session.has_emptying_tables:
             empty_if_committed(self._engine)
         self._session.has_emptying_tables |= bool(statement.rules and statement.rules.empties_on_commit)
-        if statement.is_rewritten or values:
-            from indb_trees.front.statement import Rewriter  # imports pandas, which plain SQL can do without
+        if not (statement.is_rewritten or values):
+            return self._engine.send(statement.span.text, ())
+        from indb_trees.front.statement import Rewriter  # imports pandas, which plain SQL can do without
 
-            Rewriter(self._engine, statement, values).run(self._engine.send, hold)
-        else:
-            self._engine.send(statement.span.text, ())
-
-    def _keep_rest(self) -> None:
-        if self._held is None:
-            description, rows = self.description, self.fetchall() if self.description else []
-            self._held = _Held(description, lambda: rows)
+        return Rewriter(self._engine, statement, values).run()
 
     @property
     def description(self) -> Any:
-        return self._held.description if self._held else self._engine.connection.description
+        return self._result.description
 
     def fetchmany(self, size: int | None = None) -> list[Row]:
-        size = self.arraysize if size is None else size
-        with wrapped_errors():
-            return list(islice(self._held.rows, size)) if self._held else self._engine.connection.fetchmany(size)
+        with self._engine.errors():
+            return self._result.fetchmany(self.arraysize if size is None else size)
 
     def fetchone(self) -> Row | None:
         return next(iter(self.fetchmany(1)), None)
 
     def fetchall(self) -> list[Row]:
-        with wrapped_errors():
-            return list(self._held.rows) if self._held else self._engine.connection.fetchall()
+        with self._engine.errors():
+            return self._result.fetchall()
 
     def df(self) -> pd.DataFrame:
-        import pandas as pd
-
-        with wrapped_errors():
-            if not self._held:
-                return self._engine.connection.df()
-            if self._held.unread is not None:
-                frame: pd.DataFrame = self._held.unread.df()
-                return frame
-        names: list[str] = [column[0] for column in self.description or ()]
-        return pd.DataFrame(self.fetchall(), columns=names)
+        with self._engine.errors():
+            return self._result.df()
 
     def to_arrow_table(self) -> pyarrow.Table:
-        import pyarrow
-
-        with wrapped_errors():
-            if not self._held:
-                return self._engine.connection.to_arrow_table()
-            if self._held.unread is not None:
-                return self._held.unread.to_arrow_table()
-        return pyarrow.Table.from_pandas(self.df())
+        with self._engine.errors():
+            return self._result.to_arrow_table()
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.fetchone, None)
 
     def close(self) -> None:
-        self._held = _Held(None, list)
+        self._result = Fetched()
 
     def setinputsizes(self, sizes: object) -> None:
         """PEP 249 allows this to do nothing."""

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from indb_trees.engines.dialect import Family
+from indb_trees.engines.duckdb_dialect import DuckDBDialect
+from indb_trees.engines.engine import Parameters
 from indb_trees.engines.targets import TARGETS
 from indb_trees.errors import Error, suggestion
 from indb_trees.front import outline, plots, report
@@ -27,21 +30,21 @@ class StoredModel:
     """A model table as it was when this was made. Each `table` is the name of a table or a view."""
 
     def __init__(self, session: Session, name: str) -> None:
-        self._session, self._dialect, self.name = (
+        self._session, self.dialect, self.name = (
             Session(session.engine, is_teradata=False),
             session.engine.dialect,
             name,
         )
         self._model = model = load(session.engine, self.quoted(name), name)
-        self._wording = Wording(self._dialect, model, session.engine.keywords())
+        self._wording = Wording(self.dialect, model, session.engine.keywords())
         self.header, self.nodes, self.tree_count, self.depth = model.header, model.nodes, model.tree_count, model.depth
 
     def rules(self) -> pd.DataFrame:
-        return self.query(f"FROM TreeRules (ON {self.quoted(self.name)})")
+        return self.query(f"SELECT * FROM TreeRules (ON {self.quoted(self.name)})")
 
     def importance(self, table: str | None = None) -> pd.DataFrame:
         rows = f"ON {self.quoted(table)} AS InputTable" if table else ""
-        return self.query(f"FROM FeatureImportance (ON {self.quoted(self.name)} {rows})")
+        return self.query(f"SELECT * FROM FeatureImportance (ON {self.quoted(self.name)} {rows})")
 
     def text(self, tree: int = 0, max_depth: int = 4) -> str:
         return outline.text(outline.branches(self._model, self._wording, tree, max_depth))
@@ -49,7 +52,7 @@ class StoredModel:
     def to_sql(self, table: str, dialect: str = "duckdb") -> str:
         """One SELECT of the table's columns, `prediction` and `prob_<label>`, which needs nothing else."""
         if dialect.lower() == "duckdb":
-            return for_duckdb(self._dialect, self._model, self.quoted(table))
+            return for_duckdb(own := DuckDBDialect(), self._model, own.name(*parse_table_name(table)))
         if not (target := TARGETS.get(dialect.lower())):
             raise Error(f"There is no dialect {dialect}. {suggestion(dialect, ['duckdb', *TARGETS])}")
         # A name without quotes stays so, because each database folds its case in its own way.
@@ -75,18 +78,25 @@ class StoredModel:
         """Of `inputs`, or else of the six most important."""
         names = [inputs] if isinstance(inputs, str) else list(inputs or self.importance()["feature"][:6])
         found = self.query(
-            f"FROM PartialDependence ({self.on(table)} USING InputColumns(?))", [list(map(self._dialect.name, names))]
+            f"SELECT * FROM PartialDependence ({self.on(table)} USING InputColumns(?))",
+            [list(map(DuckDBDialect().name, names))],
         )
         return plots.partial_dependence(found, {item.name: item.kind for item in self.header.inputs})
 
     def plot_shap(self, table: str) -> Figure:
         """The spread of each input's values over a sample of the rows."""
-        rows = f"(FROM {self.quoted(table)} AS indb_row ORDER BY hash(indb_row) LIMIT {_SHAP_ROWS})"
-        values = f"UNPIVOT (SELECT COLUMNS('^shap_') FROM SHAP (ON {rows} ON {self.quoted(self.name)})) ON COLUMNS(*)"
-        spread = "avg(abs(value)) AS size, quantile_cont(value, [0.05, 0.25, 0.5, 0.75, 0.95]) AS spread"
-        return plots.shap(
-            self.query(f"SELECT name[6:] AS feature, {spread} FROM ({values}) GROUP BY 1 ORDER BY 2 DESC, 1")
+        dialect, names = self.dialect, [item.name for item in self.header.inputs]
+        own = self.columns_of(table)
+        rows = (
+            f"(SELECT * FROM {self.quoted(table)} ORDER BY {dialect.hash(*map(dialect.name, own))} LIMIT {_SHAP_ROWS})"
         )
+        lists = {
+            "feature": dialect.array(list(map(dialect.text, names))),
+            "value": dialect.array([dialect.name(dialect.own_name(f"shap_{name}")) for name in names]),
+        }
+        values = f"SELECT {dialect.unnested(lists)} FROM SHAP (ON {rows} ON {self.quoted(self.name)})"
+        spread = f"avg(abs(value)) AS size, {dialect.quantiles('value', [0.05, 0.25, 0.5, 0.75, 0.95])} AS spread"
+        return plots.shap(self.query(f"SELECT feature, {spread} FROM ({values}) GROUP BY 1 ORDER BY 2 DESC, 1"))
 
     def report(self, table: str | None = None) -> str:
         """One page of HTML that needs no other file."""
@@ -109,11 +119,16 @@ class StoredModel:
     def _repr_html_(self) -> str:
         return report.overview(self)
 
-    def query(self, sql: str, parameters: Sequence[object] | None = None) -> pd.DataFrame:
+    def query(self, sql: str, parameters: Parameters = None) -> pd.DataFrame:
         return Cursor(self._session).execute(sql, parameters).df()
 
+    def columns_of(self, table: str) -> list[str]:
+        """Those that a model could read."""
+        self._session.engine.make_ready()
+        return [own.name for own in self._session.engine.columns(self.quoted(table)) if own.family is not Family.OTHER]
+
     def quoted(self, table: str) -> str:
-        return self._dialect.name(*parse_table_name(table))
+        return self.dialect.name(*parse_table_name(table))
 
     def on(self, table: str) -> str:
         return f"ON {self.quoted(table)} ON {self.quoted(self.name)} AS Model"

@@ -37,7 +37,11 @@ def written_call(
     for role, table in ({"OutputTable": out} if isinstance(out, str) else out or {}).items():
         clauses.append(f"OUT TABLE {quote(role)} ({quote(*parse_table_name(table))})")
     using = " ".join(f"{quote(key)}(?)" for key in given)
-    return f"FROM {function.name} ({' '.join(clauses)} USING {using})", list(map(_values, given.values())), frames
+    return (
+        f"SELECT * FROM {function.name} ({' '.join(clauses)} USING {using})",
+        list(map(_values, given.values())),
+        frames,
+    )
 
 
 def _values(value: object) -> object:

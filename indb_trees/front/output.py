@@ -11,7 +11,7 @@ from contextlib import closing
 from decimal import Decimal
 from itertools import islice
 
-from indb_trees.engines.engine import Row
+from indb_trees.engines.results import Row
 from indb_trees.errors import Error
 from indb_trees.front.cursor import Cursor
 from indb_trees.front.locating import in_users_terms

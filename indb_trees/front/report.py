@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import base64
 import io
+import math
 from collections.abc import Iterator
 from html import escape
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from indb_trees.engines.duckdb_dialect import DuckDBDialect
 from indb_trees.errors import Error
 from indb_trees.front import plots
 
@@ -48,7 +48,7 @@ def page(model: StoredModel, table: str | None) -> str:
 
 def _sections(model: StoredModel, table: str | None) -> Iterator[tuple[str, str | Figure]]:
     # Rows without the response can still be explained.
-    columns = [str(name).lower() for name in model.query(f"FROM {model.quoted(table)} LIMIT 0")] if table else []
+    columns = [name.lower() for name in model.columns_of(table)] if table else []
     answered = table if model.header.response.lower() in columns else None
     is_quick = len(model.nodes) <= _MOST_QUICK_NODES
     yield "Model", _facts(model.summary())
@@ -73,12 +73,15 @@ def _sections(model: StoredModel, table: str | None) -> Iterator[tuple[str, str 
 def _values(model: StoredModel, table: str) -> Iterator[tuple[str, str | Figure]]:
     scored = _scored(model, table, "")
     figures = model.query(
-        f"FROM TD_RegressionEvaluator (ON {scored} "
+        f"SELECT * FROM TD_RegressionEvaluator (ON {scored} "
         "USING ObservationColumn(y) PredictionColumn(prediction) Metrics(RMSE, MAE, R2))"
     )
-    yield f"Accuracy on {table}", _facts({str(name): f"{value:.5g}" for name, value in figures.iloc[0].items()})
-    parts = f"(SELECT *, ntile(20) OVER (ORDER BY prediction) AS part FROM {scored} WHERE isfinite(y::DOUBLE))"
-    spread = "quantile_cont(y::DOUBLE - prediction, [0.1, 0.5, 0.9]) AS spread"
+    yield f"Accuracy on {table}", _facts({str(name).upper(): f"{value:.5g}" for name, value in figures.iloc[0].items()})
+    dialect = model.dialect
+    y = dialect.cast("y", "DOUBLE")
+    is_finite = f"abs({y}) < {dialect.number(math.inf)}"
+    parts = f"(SELECT *, ntile(20) OVER (ORDER BY prediction) AS part FROM {scored} WHERE {is_finite})"
+    spread = f"{dialect.quantiles(f'{y} - prediction', [0.1, 0.5, 0.9])} AS spread"
     yield (
         "Residuals",
         plots.residuals(
@@ -88,29 +91,33 @@ def _values(model: StoredModel, table: str) -> Iterator[tuple[str, str | Figure]
 
 
 def _classes(model: StoredModel, table: str) -> Iterator[tuple[str, str | Figure]]:
-    labels, dialect = model.header.labels, DuckDBDialect()
+    labels, dialect = model.header.labels, model.dialect
+    observed, predicted = (dialect.cast(name, "VARCHAR") for name in ("y", "prediction"))
     curves, calibrations = {}, {}
     for label in labels[len(labels) == 2 :][:_MOST_CLASSES]:
-        text = dialect.text(label)
-        scored = _scored(model, table, f"OutputProb('t') Responses({text})", ", chance")
-        call = f"TD_ROC (ON {scored} USING ProbabilityColumn(chance) ObservationColumn(y) PositiveLabel({text})"
+        text, given = dialect.text(label), {"label": label}
+        scored = _scored(model, table, "OutputProb('t') Responses($label)", ", chance")
+        call = f"TD_ROC (ON {scored} USING ProbabilityColumn(chance) ObservationColumn(y) PositiveLabel($label)"
         try:
-            area = model.query(f"FROM {call})")["AUC"].item()
+            area = model.query(f"SELECT * FROM {call})", given).iloc[:, 0].item()
         except Error:
             continue  # no row has this class
         curves[f"{label}: AUC {area:.3f}"] = model.query(
-            f"SELECT fpr, tpr FROM {call} AUC('f') Gini('f') NumThresholds(501))"
+            f"SELECT fpr, tpr FROM {call} AUC('f') Gini('f') NumThresholds(501))", given
         )
-        is_same = f"rtrim(y::VARCHAR, ' ') = {text} OR TRY_CAST(y AS DOUBLE) = TRY_CAST({text} AS DOUBLE)"
+        is_same = (
+            f"{dialect.as_text('y')} = {text} "
+            f"OR {dialect.try_cast(observed, 'DOUBLE')} = {dialect.try_cast(text, 'DOUBLE')}"
+        )
         share = f"avg((({is_same}) IS TRUE)::INTEGER)"
         calibrations[label] = model.query(
-            f"SELECT avg(chance), {share} FROM {scored} GROUP BY least(floor(chance * 10), 9) ORDER BY 1"
+            f"SELECT avg(chance), {share} FROM {scored} GROUP BY least(floor(chance * 10), 9) ORDER BY 1", given
         )
     yield f"ROC on {table}", plots.against_diagonal(curves, "False positive rate", "True positive rate")
     yield "Calibration", plots.against_diagonal(calibrations, "Predicted probability", "Observed share", marker="o")
     counts = model.query(
-        "SELECT y::VARCHAR AS observed, prediction::VARCHAR AS predicted, count(*) "
-        f"FROM {_scored(model, table, '')} GROUP BY ALL"
+        f"SELECT {observed} AS observed, {predicted} AS predicted, count(*) "
+        f"FROM {_scored(model, table, '')} GROUP BY 1, 2"
     )
     matrix = counts.pivot_table(counts.columns[2], "observed", "predicted", aggfunc="sum", fill_value=0)
     yield "Confusion matrix", matrix.iloc[:_MOST_TABULATED, :_MOST_TABULATED].to_html(border=0)
@@ -118,12 +125,12 @@ def _classes(model: StoredModel, table: str) -> Iterator[tuple[str, str | Figure
 
 def _scored(model: StoredModel, table: str, arguments: str, others: str = "") -> str:
     """A FROM item of `y`, `prediction` and `others`, for the rows that have a response."""
-    rows = (
-        f"(SELECT *, {DuckDBDialect().name(model.header.response)} AS indb_y "
-        f"FROM {model.quoted(table)} WHERE indb_y IS NOT NULL)"
+    y = model.dialect.name(
+        next(name for name in model.columns_of(table) if name.lower() == model.header.response.lower())
     )
+    rows = f"(SELECT *, {y} AS indb_y FROM {model.quoted(table)} WHERE {y} IS NOT NULL)"
     return (
-        f"(FROM Predict (ON {rows} ON {model.quoted(model.name)} "
+        f"(SELECT * FROM Predict (ON {rows} ON {model.quoted(model.name)} "
         f"USING IDColumn(indb_y) {arguments}) AS p (y, prediction{others}))"
     )
 

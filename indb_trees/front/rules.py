@@ -30,7 +30,7 @@ def enforce(engine: Engine, rules: TableRules) -> None:
 def empty_if_committed(engine: Engine) -> None:
     if not engine.in_transaction():
         for location in engine.commented(_EMPTIES):
-            if location[0] == "temp":
+            if location == engine.locate(TableName(location[-1:], temporary=True)):
                 engine.run(f"DELETE FROM {engine.dialect.name(*location)}")
 
 

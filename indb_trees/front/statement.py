@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from typing import cast
 
 from indb_trees.engines.engine import Engine
+from indb_trees.engines.results import Result
 from indb_trees.errors import Error, pointing_at
 from indb_trees.front.locating import in_users_terms
 from indb_trees.front.progress import watched
@@ -24,13 +25,14 @@ class Rewriter:
         self.engine, self.statement = engine, statement
         self.names = {key: engine.fresh_name("parameter") for key in values}
         engine.parameters = {self.names[key]: value for key, value in values.items()}
-        self.calls = {call: bind(call, lambda parameter: values[parameter.key]) for call in statement.body.calls()}
+        self.calls = {
+            call: bind(call, engine.dialect, lambda parameter: values[parameter.key]) for call in statement.body.calls()
+        }
         self.jobs = [call for call, bound in self.calls.items() if bound.is_job]
         self._runners: dict[Call, Job | Query] = {}
         self._snapshots: dict[CommonTable, str] = {}
 
-    def run(self, stream: Callable[[str], None], hold: Callable[[str], None]) -> None:
-        """Give the plain SQL to `stream`, or to `hold` if its result must outlive what follows it."""
+    def run(self) -> Result:
         statement = self.statement
         if self.jobs and statement.is_stored:
             function = self.calls[self.jobs[0]].function
@@ -48,8 +50,7 @@ class Rewriter:
         if not jobs and not statement.rules:
             with self.engine.sparing_transaction() if self.calls else nullcontext():
                 sql = self._sql(statement.body)
-            stream(sql)
-            return
+            return self.engine.send(sql)
         with self.engine.sparing_transaction(), self.engine.scratch_space():
             if jobs and not feeder:
                 self._rehearse()
@@ -61,9 +62,10 @@ class Rewriter:
             with self.engine.transaction():
                 for call in jobs:
                     self._job(call).write()
-                hold(sql)
+                result = self.engine.materialized(sql)
                 if statement.rules:
                     enforce(self.engine, statement.rules)
+            return result
 
     def _inputs(self, *calls: Call) -> list[Input]:
         return [source for call in calls for source in self.calls[call].inputs.values()]
@@ -81,7 +83,7 @@ class Rewriter:
             needed = list(_needed(source))
             for depth, table in reversed(list(enumerate(needed))):
                 if self.statement.mentions[table.name] > 2 and table not in self._snapshots:
-                    rows = self._standing_alone(self.engine.dialect.name(table.name), needed[depth:])
+                    rows = self._standing_alone(self.engine.dialect.name(table.written), needed[depth:])
                     self._snapshots[table] = self.engine.scratch("common", f"SELECT * FROM {rows}")
                     self._runners = {own: runner for own, runner in self._runners.items() if own in self.jobs}
         if self._snapshots:
@@ -99,10 +101,10 @@ class Rewriter:
         if isinstance(part, str):
             return part
         if isinstance(part, Parameter):
-            return f"${self.names[part.key]}"
+            return self.engine.dialect.parameter(self.names[part.key])
         if isinstance(part, CommonTable):
             if part in self._snapshots:
-                return f"{self.engine.dialect.name(part.name)} AS (SELECT * FROM {self._snapshots[part]})"
+                return f"{self.engine.dialect.name(part.written)} AS (SELECT * FROM {self._snapshots[part]})"
             return self._sql(part.definition, inline)
         if isinstance(part, Help):
             names, rows = help_rows(function_named(part.name.text, part.name.span) if part.name else None)
@@ -122,11 +124,14 @@ class Rewriter:
     def _tables(self, call: Call) -> dict[str, Relation]:
         tables = {}
         for role, source in self.calls[call].inputs.items():
-            sql = self._standing_alone(self._sql(source.relation, inline=False), _needed(source))
+            relation = source.relation
+            if source.file is not None:
+                with pointing_at(source.span):
+                    relation = Fragment([self.engine.dialect.file(source.file)])
+            sql = self._standing_alone(self._sql(relation, inline=False), _needed(source))
             with in_users_terms(source.span):
-                tables[role] = Relation(
-                    sql, self._sql(source.relation), self.engine.columns(f"(SELECT * FROM {sql})"), source.span
-                )
+                columns = self.engine.columns(f"(SELECT * FROM {sql})")
+                tables[role] = Relation(sql, self._sql(relation), columns, source.span)
         return tables
 
     def _calls_behind(self, source: Input) -> list[Call]:

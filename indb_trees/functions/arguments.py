@@ -104,6 +104,9 @@ def check_source(engine: Engine, call: Call, source: Source) -> None:
         call.refuse("ClassWeights", "TargetEvent", reason="is for classification")
         if call["Prune"] == "c45":
             raise call.error("Prune", "Prune('c45') is for classification.")
+    if call.function.family == "XGBoost" and len(source.labels) > engine.dialect.most_columns:
+        limit = f"{engine.dialect.most_columns} classes"
+        raise call.error("ResponseColumn", f"On {engine.dialect.title}, {call.function.name} takes at most {limit}.")
     if call["NumSurrogates"] and source.cells:
         raise call.error("NumSurrogates", f"Surrogates take dense input, or up to {MAX_PIVOTED} attributes.")
     if call["LossFunction"] == "poisson":

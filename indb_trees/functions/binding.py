@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from indb_trees.engines.dialect import Dialect
 from indb_trees.engines.engine import TableName
 from indb_trees.errors import Error, Span, pointing_at, suggestion
 from indb_trees.functions.call import BoundCall, parsed
@@ -23,7 +24,7 @@ def function_named(name: str, span: Span | None) -> Function:
     return _known(re.sub(r"(?i)_mle$", "", name), FUNCTIONS, "There is no table function", span)
 
 
-def bind(call: Call, parameter: Callable[[Parameter], object]) -> BoundCall[Function]:
+def bind(call: Call, dialect: Dialect, parameter: Callable[[Parameter], object]) -> BoundCall[Function]:
     written = [(item, [own for value in item.values for own in _items(value, parameter)]) for item in call.arguments]
     function = function_named(call.name, call.span)
     if function.wraps_trainer:
@@ -50,7 +51,7 @@ def bind(call: Call, parameter: Callable[[Parameter], object]) -> BoundCall[Func
         if table in function.outputs:
             _add(bound.outputs, table.name, (TableName(parts), items[0].span), item.span)
         else:
-            relation = Fragment([".".join('"' + part.replace('"', '""') + '"' for part in parts)], {parts[-1].lower()})
+            relation = Fragment([dialect.name(*parts)], {parts[-1].lower()})
             span = items[0].span
             span = replace(span, start=span.start + 1, end=span.end - 1) if span.text.startswith("'") else span
             sources = [source for source in sources if source.alias or not _DUMMY.fullmatch(source.span.text)]

@@ -72,7 +72,10 @@ class ConfusionMatrix(_ClassEvaluation):
             if call.outputs:
                 raise Error("OutputTable names all three tables, so it excludes the others.", span)
             for number, role in enumerate(_TABLES, 1):
-                call.outputs[role] = (replace(table, parts=(*table.parts[:-1], f"{table.parts[-1]}_{number}")), span)
+                call.outputs[role] = (
+                    replace(table, parts=(*table.parts[:-1], type(table.parts[-1])(f"{table.parts[-1]}_{number}"))),
+                    span,
+                )
         if not call.outputs:
             raise Error("ConfusionMatrix needs OUT TABLE CountTable, StatTable or AccuracyTable.", call.span)
         if "Prevalence" in call and len(call["Prevalence"]) != len(call["Classes"] or ()):

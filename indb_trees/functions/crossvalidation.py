@@ -12,7 +12,7 @@ from indb_trees.functions.spec import Trainer
 from indb_trees.functions.training import Training
 from indb_trees.learn import holdout
 from indb_trees.learn.assessment import CLASS_METRICS, VALUE_METRICS, assess
-from indb_trees.learn.binned import Binned
+from indb_trees.learn.binned import Binned, Sparse
 from indb_trees.learn.settings import Fit, Progress
 from indb_trees.learn.source import Source
 from indb_trees.model.inputs import class_number
@@ -44,7 +44,7 @@ class CrossValidation(Training):
     def run(self, progress: Progress) -> None:
         engine, rows = self.engine, []
         with engine.tuned():
-            with engine.transaction():
+            with engine.transaction(is_reading=True):
                 source = self.read().stored(engine)
                 data = self.binned(self.call, source)
             folds = self.folds(source, self.call["NumFolds"])
@@ -72,7 +72,9 @@ class CrossValidation(Training):
         given = call.given.get("TargetEvent")
         event = class_number(labels, given.value, given.items[0].span) if given else None
         most_bins = (
-            None if data.source.cells or "NumSplits" in call or "SplitsTable" in self.tables else settings.num_bins
+            None
+            if isinstance(data, Sparse) or "NumSplits" in call or "SplitsTable" in self.tables
+            else settings.num_bins
         )
 
         def figures(fit: Fit) -> Figures:

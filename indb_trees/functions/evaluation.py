@@ -28,8 +28,8 @@ class _Evaluation(Job):
         if column.family not in (Family.NUMBER, Family.TEXT, Family.BOOLEAN):
             raise self.call.error(argument, f"{column.name} is {column.type}, but must hold numbers.")
         value, wrong = read(dialect, name, column, Kind.NUMBER), unreadable(dialect, name, column, Kind.NUMBER)
-        failure = dialect.fail(dialect.text(f"{column.name} holds '"), name, dialect.text("', which is not a number."))
-        return f"CASE WHEN {wrong} THEN {failure} ELSE {value} END" if wrong else value
+        message = dialect.text(f"{column.name} holds '"), name, dialect.text("', which is not a number.")
+        return dialect.checked(value, wrong, *message) if wrong else value
 
 
 class RegressionEvaluation(_Evaluation):
@@ -51,7 +51,8 @@ class RegressionEvaluation(_Evaluation):
         plain = list(dict.fromkeys("R2" if metric in _NEEDS else metric for metric in self.metrics))
         count, *values = self.engine.row(
             f"SELECT count(*), {', '.join(REGRESSION[metric] for metric in plain)} "
-            f"FROM (SELECT {self.values}, 1e0 AS w FROM {table.sql}) WHERE y IS NOT NULL AND p IS NOT NULL"
+            f"FROM (SELECT {self.values}, {self.dialect.number(1)} AS w "
+            f"FROM {table.sql}) WHERE y IS NOT NULL AND p IS NOT NULL"
         )
         if not count:
             raise Error(f"{table.shown} has no row with both an observation and a prediction.", table.span)
@@ -83,19 +84,20 @@ class Roc(_Evaluation):
         self.columns = ({self.id.name: self.id.type} if self.id else {}) | dict.fromkeys(shown, "DOUBLE")
         name, label = dialect.name(observed.name), dialect.text(call["PositiveLabel"].rstrip(" "))
         if observed.family is Family.BOOLEAN:
-            self.is_positive = f"{name} = TRY_CAST({label} AS BOOLEAN)"
+            self.is_positive = f"{name} = {dialect.try_cast(label, 'BOOLEAN')}"
         elif observed.family is Family.NUMBER:
-            self.is_positive = f"{dialect.as_number(name, Family.NUMBER)} = TRY_CAST({label} AS DOUBLE)"
+            self.is_positive = f"{dialect.as_number(name, Family.NUMBER)} = {dialect.try_cast(label, 'DOUBLE')}"
         else:
             self.is_positive = f"{dialect.as_text(name)} = {label}"
         self.score = self.number("ProbabilityColumn")
 
     def run(self, progress: Progress) -> None:
-        engine, call, table = self.engine, self.call, self.table("InputTable")
+        engine, dialect, call, table = self.engine, self.dialect, self.call, self.table("InputTable")
         id = self.dialect.name(self.id.name) if self.id else "0"
         rows = engine.scratch(
             "scores",
-            f"SELECT * FROM (SELECT {id} AS model, {self.score} AS score, ({self.is_positive})::TINYINT AS positive "
+            f"SELECT * FROM (SELECT {id} AS model, {self.score} AS score, "
+            f"{dialect.cast(f'({self.is_positive})::INTEGER', 'TINYINT')} AS positive "
             f"FROM {table.sql}) WHERE score IS NOT NULL AND positive IS NOT NULL AND model IS NOT NULL",
         )
         low, high, any_positive = engine.row(f"SELECT min(score), max(score), max(positive) FROM {rows}")
@@ -107,13 +109,22 @@ class Roc(_Evaluation):
             raise call.error(
                 "ProbabilityColumn", f"Probabilities lie from 0 to 1, but one is {low if low < 0 else high:g}."
             )
-        shown = f"model AS {id}, " * bool(self.id)
+        shown, last = f"model AS {id}, " * bool(self.id), call["NumThresholds"] - 1
         if "OutputTable" in self.destinations or not self.areas:
-            curve = template("roc_curve").format(rows=rows, last=call["NumThresholds"] - 1)
+            curve = template(
+                "roc_curve",
+                rows=rows,
+                nearest=dialect.rounded(f"score * {last}"),
+                last=dialect.number(max(last, 1)),
+                steps=dialect.range(0, last + 1),
+                one=dialect.number(1),
+            )
             query = f"SELECT {shown}threshold_value, tpr, fpr FROM ({curve}) ORDER BY model ASC, threshold_value ASC"
             self.contents["OutputTable"] = self.contents[RESULT] = f"SELECT * FROM {engine.scratch('curve', query)}"
         if self.areas:
-            ranking = template("roc_area").format(rows=rows, partition="PARTITION BY model" * bool(self.id))
-            items = ", ".join(f'{sql} AS "{name}"' for name, sql in self.areas.items())
+            ranking = template(
+                "roc_area", rows=rows, partition="PARTITION BY model" * bool(self.id), double=dialect.type("DOUBLE")
+            )
+            items = ", ".join(f"{sql} AS {self.quoted(name)}" for name, sql in self.areas.items())
             areas = engine.scratch("areas", f"SELECT {shown}{items} FROM ({ranking}) ORDER BY model ASC")
             self.contents[RESULT] = f"SELECT * FROM {areas}"

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+from datetime import datetime, timedelta
+
 import numpy as np
 import pandas as pd
 
@@ -53,7 +56,7 @@ class _Experiment(Job):
         draw = dialect.uniform(dialect.hash(*values or ["0"]), salt(dialect, self.call["Seed"], "sample"))
         # Copies of a row are numbered, or they would all be drawn together.
         numbered = (
-            f"SELECT *, {draw} AS draw, row_number() OVER (PARTITION BY {draw}) AS copy "
+            f"SELECT *, {draw} AS draw, row_number() OVER (PARTITION BY {draw} ORDER BY {draw}) AS copy "
             f"FROM ({rows.sql}) WHERE {condition}"
         )
         drawn = (
@@ -103,14 +106,14 @@ class FeatureImportance(_Experiment):
         y = dialect.level_number(y, labels) if labels else y
         table, count = self.sample(applying, applying.rows(carried=[response]), f"{y} IS NOT NULL")
         shuffles = max(1, min(_MOST_SHUFFLES, count - 1, self.call["MaxRows"] // count))
-        rows = f"(SELECT *, {y} AS y FROM {table}), range(1, {shuffles + 1}) AS shuffles (shift)"
+        rows = f"(SELECT *, {y} AS y FROM {table}) CROSS JOIN {dialect.range(1, shuffles + 1)} AS shuffles (shift)"
 
         def loss(changed: int | None) -> float:
             values = "".join(
                 f", {'other' if slot == changed else 'own'}.x{slot}" for slot in range(len(model.used_inputs))
             )
             query = (
-                f"SELECT y AS c0, 1 AS c1{values} FROM (FROM {rows}) AS own "
+                f"SELECT y AS c0, 1 AS c1{values} FROM (SELECT * FROM {rows}) AS own "
                 f"JOIN {table} AS other ON other.place = (own.place + shift) % {count}"
             )
             return measured(self.engine, model, Rows(query, 2), [self.metric])[self.metric] * (
@@ -164,14 +167,16 @@ class PartialDependence(_Experiment):
         for done, name in enumerate(self.names, 1):
             slot, item = next((slot, item) for slot, item in enumerate(model.used_inputs) if item.name == name)
             grid = engine.scratch("grid", self._grid(table, f"x{slot}", item.kind))
-            changed = Rows(f"SELECT point AS c0, t.* REPLACE (point AS x{slot}) FROM {table} AS t, {grid}", 1)
+            values = (f"point AS x{j}" if j == slot else f"x{j}" for j in range(len(model.used_inputs)))
+            changed = Rows(f"SELECT point AS c0, {', '.join(values)} FROM {table} CROSS JOIN {grid}", 1)
             scored = predictions(
-                self.dialect, model, None if compiles(model, changed) else self.table("Model").sql, changed
+                self.dialect,
+                model,
+                None if compiles(self.dialect, model, changed) else self.table("Model").sql,
+                changed,
             )
-            value = {Kind.TIME: "make_timestamp((c0 * 1e6)::BIGINT)"}.get(item.kind, "c0")
-            for text, *figures in engine.rows(
-                f"SELECT ({value})::VARCHAR, {means} FROM ({scored}) GROUP BY c0 ORDER BY c0 ASC"
-            ):
+            for value, *figures in engine.rows(f"SELECT c0, {means} FROM ({scored}) GROUP BY c0 ORDER BY c0 ASC"):
+                text = str(datetime(1970, 1, 1) + timedelta(seconds=value) if item.kind is Kind.TIME else value)
                 rows += (
                     [[name, text, labels[k], mean] for k, mean in zip(shown, figures, strict=True)]
                     if labels
@@ -188,8 +193,11 @@ class PartialDependence(_Experiment):
                 f"SELECT {x} AS point FROM {table} WHERE {x} IS NOT NULL "
                 f"GROUP BY 1 ORDER BY count(*) DESC, 1 ASC LIMIT {points}"
             )
-        shares = ((np.arange(points) + 0.5) / points).tolist()
-        values = f"CASE WHEN count(DISTINCT {x}) <= {points} THEN list({x}) ELSE quantile_disc({x}, {shares}) END"
-        return (
-            f"SELECT DISTINCT unnest(points) AS point FROM (SELECT {values} AS points FROM {table} WHERE isfinite({x}))"
+        infinity = self.dialect.number(math.inf)
+        counts = f"SELECT {x} AS point, count(*) AS n FROM {table} WHERE abs({x}) < {infinity} GROUP BY 1"
+        sums = "sum(n) OVER (ORDER BY point ASC) AS upto, sum(n) OVER () AS total, count(*) OVER () AS places"
+        passed = (
+            f"floor(({rows} * {2 * points} + total) / (total * {self.dialect.number(2)}))"
+            for rows in ("upto", "(upto - n)")
         )
+        return f"SELECT point FROM (SELECT *, {sums} FROM ({counts})) WHERE places <= {points} OR {' > '.join(passed)}"

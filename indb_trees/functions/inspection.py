@@ -17,7 +17,7 @@ class ForestEvaluation(Query):
         if self.stored_model().is_foreign:
             raise Error(f"{self.call.function.name} takes a model of ours.", self.table("Model").span)
         nodes = typed_nodes(self.dialect, self.source("Model", inline))
-        return template("forest_importance").format(nodes=nodes, levels=self.call["NumLevels"], variable=self.variable)
+        return template("forest_importance", nodes=nodes, levels=self.call["NumLevels"], variable=self.variable)
 
 
 class ForestAnalysis(ForestEvaluation):

@@ -20,8 +20,7 @@ class Destination:
     replaces: bool
 
     def write(self, engine: Engine, query: str) -> None:
-        kind = f"{'OR REPLACE ' * self.replaces}{'TEMPORARY ' * self.is_temporary}TABLE"
-        engine.run(f"CREATE {kind} {engine.dialect.name(*self.location)} AS {query}")
+        engine.create(self.location, query, self.is_temporary, self.replaces)
 
 
 def destinations(engine: Engine, call: BoundCall[Function], inputs: Iterable[Relation]) -> Mapping[str, Destination]:
@@ -34,12 +33,12 @@ def destinations(engine: Engine, call: BoundCall[Function], inputs: Iterable[Rel
             if key in taken:
                 raise Error(f"Two output tables are named {table}.")
             taken.add(key)
-            if kind == "view":
-                raise Error(f"{table} already exists and is a view. Choose another name.")
+            if kind not in (None, "table"):
+                raise Error(f"{table} already exists and is a {kind}. Choose another name.")
             if kind and not _may_replace(engine, call, role, location):
                 advice = ", or add DropOutputTable('true')" * (call["DropOutputTable"] is not None)
                 raise Error(f"The table {table} already exists. Drop it{advice}.")
-            if kind and any(key in engine.tables_read(relation.sql) for relation in inputs):
+            if kind and any(engine.reads(relation.sql, location) for relation in inputs):
                 raise Error(f"The table {table} is an input of this call, so it cannot be replaced.")
             if (
                 len(table.parts) == 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from indb_trees.engines.duckdb_engine import DuckDBEngine
 from indb_trees.engines.engine import TableName
 from indb_trees.errors import Error, pointing_at
 from indb_trees.functions.running import RESULT, Job
@@ -15,8 +16,17 @@ _PARAMETER = "indb_input_table"
 
 
 class Publishing(Job):
+    engine: DuckDBEngine
+
     def check(self) -> None:
         engine, given = self.engine, self.call.given["Name"]
+        if not isinstance(engine, DuckDBEngine):
+            raise Error(
+                f"PublishModel cannot work on {self.dialect.title}, which has no macro that takes a table. "
+                "Create a view over Predict instead.",
+                self.call.span,
+            )
+        self.engine = engine
         self.columns, self.model = {"message": "VARCHAR"}, self.stored_model()
         with pointing_at(given.items[0].span):
             self.location = engine.locate(TableName(parse_table_name(given.value)))
@@ -25,7 +35,7 @@ class Publishing(Job):
 
     def run(self, progress: Progress) -> None:
         model, table = self.model, self._lasting_table()
-        is_compiled = compiles(model, Rows("", 0))
+        is_compiled = compiles(self.dialect, model, Rows("", 0))
         if not (is_compiled or table):
             raise Error("So large a model is scored from its table, which must be stored in the macro's database.")
         self.query = for_duckdb(self.dialect, model, f"query_table({_PARAMETER})", None if is_compiled else table)

@@ -182,7 +182,8 @@ class Reading:
         if (table := self.tables.get("AttributeTable")) and table is not self.main:
             kind = self.engine.dialect.name(table.column(Value("attributetype", table.span)).name)
             for name, code in self.engine.rows(
-                f"SELECT DISTINCT {self._attribute(table)}, {kind}::VARCHAR FROM {table.sql}"
+                f"SELECT DISTINCT {self._attribute(table)}, {self.engine.dialect.cast(kind, 'VARCHAR')} "
+                f"FROM {table.sql}"
             ):
                 if code not in ("0", "1"):
                     raise Error(
@@ -207,8 +208,9 @@ class Reading:
             found = table.find("splits_valcol") or table.find(call["AttributeValueColumn"] or "")
             column = found or table.column(Value("splits_valcol", table.span))
         value = read(dialect, dialect.name(column.name), column, Kind.of(column, categorical=False))
+        pairs = f"SELECT DISTINCT {self._attribute(table)} AS attribute, {value} AS edge FROM {table.sql}"
         listed: dict[str, list[float]] = dict(
-            self.engine.rows(f"SELECT {self._attribute(table)}, list(DISTINCT {value}) FROM {table.sql} GROUP BY 1")
+            self.engine.rows(f"SELECT attribute, {dialect.collected('edge')} FROM ({pairs}) GROUP BY 1")
         )
         cuts = {}
         for j in source.numbered(categorical=False):

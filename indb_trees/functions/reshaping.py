@@ -34,19 +34,24 @@ class Unpivoting(Query):
 
     def cast(self, targets: list[Column], type: str, own: list[Column] | None = None) -> list[str]:
         """NULL for a target that is not among `own`."""
-        return [f"CAST({self.dialect.name(c.name) if own is None or c in own else 'NULL'} AS {type})" for c in targets]
+        return [
+            self.dialect.cast(self.dialect.name(c.name) if own is None or c in own else "NULL", type) for c in targets
+        ]
 
     def unpivoted(self, inline: bool, columns: Sequence[Column | tuple[str, list[str]]]) -> str:
         """Each output column is copied, or has a name and a value for each target."""
         quote = self.dialect.name
         self.check_distinct(column.name if isinstance(column, Column) else column[0] for column in columns)
+        lists = {
+            f"indb_{i}": self.dialect.array(own[1]) for i, own in enumerate(columns) if not isinstance(own, Column)
+        }
+        kept = [quote(column.name) for column in columns if isinstance(column, Column)]
+        rows = f"SELECT {', '.join([*kept, self.dialect.unnested(lists)])} FROM {self.source('InputTable', inline)}"
         items = (
-            quote(column.name)
-            if isinstance(column, Column)
-            else f"{self.dialect.unpivot(column[1])[1]} AS {quote(column[0])}"
-            for column in columns
+            quote(own.name) if isinstance(own, Column) else f"indb_{i} AS {self.quoted(own[0])}"
+            for i, own in enumerate(columns)
         )
-        return f"SELECT {', '.join(items)} FROM {self.source('InputTable', inline)}"
+        return f"SELECT {', '.join(items)} FROM ({rows})"
 
 
 class TDUnpivoting(Unpivoting):
@@ -76,7 +81,7 @@ class TDUnpivoting(Unpivoting):
         types = [("DataType", [text(column.type) for column in targets])] * call["IncludeDataTypes"]
         others = [column for column in self.kept("Accumulate") if column not in ids]
         query = self.unpivoted(inline, [*ids, (call["AttributeColName"], names), *values.items(), *types, *others])
-        present = " OR ".join(f"{self.dialect.name(name)} IS NOT NULL" for name in values)
+        present = " OR ".join(f"{self.quoted(name)} IS NOT NULL" for name in values)
         return query if call["IncludeNulls"] else f"SELECT * FROM ({query}) WHERE {present}"
 
 
@@ -101,5 +106,5 @@ class TrainTestSplit(Query):
         place = f"row_number() OVER (ORDER BY {', '.join([*strata, draw, *[dialect.hash(*every)] * bool(ids)])})"
         # Walking through each stratum in turn, a row trains whenever the count so far falls behind its share.
         due = f"floor({{}} * {dialect.number(share)} + 0.500000001e0)"
-        flag = f"({due.format(place)} - {due.format(f'({place} - 1)')})::TINYINT"
-        return f'SELECT {flag} AS "TD_IsTrainRow", * FROM {self.source("InputTable", inline)}'
+        flag = dialect.cast(f"{due.format(place)} - {due.format(f'({place} - 1)')}", "TINYINT")
+        return f"SELECT {flag} AS {self.quoted('TD_IsTrainRow')}, * FROM {self.source('InputTable', inline)}"

@@ -34,6 +34,15 @@ class Runner:
             raise Error(f"{self.call.function.name} needs ON ... AS {role}.", self.call.span)
         return self.tables[role]
 
+    def spelt_here(self, name: str) -> str:
+        """An output column's name. One that it takes from an input stays as it is."""
+        own = self.dialect.own_name(name)
+        is_copied = own != name and any(c.name == name for table in self.tables.values() for c in table.columns)
+        return name if is_copied else own
+
+    def quoted(self, name: str) -> str:
+        return self.dialect.name(self.spelt_here(name))
+
     def stored_model(self) -> Model:
         table = self.table("Model")
         with pointing_at(table.span):
@@ -43,7 +52,7 @@ class Runner:
         """For SQL that is stored: `query`, or an error once `table` holds another model."""
         stale = self.dialect.text(f"The model {self.tables['Model'].shown} has changed since this was made. {remedy}.")
         current = model_table.is_current(self.dialect, table, model)
-        return f"{query} WHERE CASE WHEN {current} THEN TRUE ELSE {self.dialect.fail(stale)} END"
+        return f"{query} WHERE {self.dialect.checked('TRUE', f'({current}) IS NOT TRUE', stale)}"
 
     def check_distinct(self, names: Iterable[str], argument: str = "Accumulate") -> None:
         for name, count in Counter(name.lower() for name in names).most_common(1):
@@ -86,16 +95,24 @@ class Job(Runner, ABC):
     @property
     def result(self) -> str:
         """Before the job runs, it has the right columns and no rows."""
-        return self.contents.get(RESULT, f"SELECT {self.dialect.typed(self.columns, 'NULL')} WHERE FALSE")
+        columns = {self.spelt_here(name): type for name, type in self.columns.items()}
+        return self.contents.get(RESULT, f"SELECT {self.dialect.typed(columns, 'NULL')} WHERE FALSE")
 
     def publish(self, role: str, columns: Mapping[str, str], rows: Rows) -> None:
         """NaN becomes NULL."""
         if role == RESULT or role in self.destinations:
             frame = pd.DataFrame(rows, columns=list(columns), dtype=object)
             # As text, because the engine would guess each column's type from a few of its values.
-            texts = frame.map(lambda cell: None if pd.isna(cell) else str(cell)).astype(object)
+            texts = frame.map(_text).astype(object)
+            texts = texts.rename(columns=self.spelt_here)
+            columns = {self.spelt_here(name): type for name, type in columns.items()}
             self.contents[role] = f"SELECT * FROM {self.engine.scratch_frame('output', texts, columns)}"
 
     def write(self) -> None:
         for role, destination in self.destinations.items():
             destination.write(self.engine, self.contents[role])
+
+
+def _text(cell: Any) -> str | None:
+    """pandas turns integers into floats, and not every engine reads 3.0 as an integer."""
+    return None if pd.isna(cell) else str(cell).removesuffix(".0" * isinstance(cell, float))

@@ -44,17 +44,18 @@ class Scoring(Query):
         self.applying = Applying(self, call.function.trainer)
         self.model, self.shown = self.applying.model, tables["Model"].shown
         self.columns = self._columns()
-        self.items = [f"{sql} AS {self.dialect.name(name)}" for name, sql in self.columns]
+        self.items = [f"{sql} AS {self.quoted(name)}" for name, sql in self.columns]
 
     def query(self, inline: bool, is_stored: bool) -> str:
         rows, per_tree = self.applying.rows(self.source("InputTable", inline)), bool(self.call["Detailed"])
-        table = None if compiles(self.model, rows) and not per_tree else self.source("Model", inline)
+        is_compiled = compiles(self.dialect, self.model, rows) and not per_tree
+        table = None if is_compiled else self.source("Model", inline)
         query = self.dialect.select(self.items, predictions(self.dialect, self.model, table, rows, per_tree))
         return self.while_current(query, self.applying.stored, self.source("Model", inline)) if is_stored else query
 
     def _columns(self) -> list[tuple[str, str]]:
         """The name and the SQL of each output column."""
-        call, labels = self.call, self.model.header.labels
+        call, labels, text = self.call, self.model.header.labels, self.dialect.type("VARCHAR")
         if not call["OutputProb"]:
             call.refuse("Responses", reason="needs OutputProb('true')")
         elif not labels:
@@ -73,10 +74,10 @@ class Scoring(Query):
             "id": carried[: len(self.applying.ids)],
             "accumulated": carried[len(self.applying.ids) :],
             "prediction": [
-                ("pred_label", "label" if labels else "prediction::VARCHAR") if as_label else (prediction, "prediction")
+                ("pred_label", "label" if labels else f"prediction::{text}") if as_label else (prediction, "prediction")
             ],
             "confidence": [] if call["OutputProb"] else [(lower, "lower"), (upper, "upper")],
-            "tree": [("tree_num", "coalesce(tree::VARCHAR, 'final')")] if call["Detailed"] else [],
+            "tree": [("tree_num", f"coalesce(tree::{text}, 'final')")] if call["Detailed"] else [],
             "prob": probabilities if call["OutputProb"] else [],
         }
         columns = [column for part in call.function.layout for column in parts[part]]

@@ -53,7 +53,7 @@ class Training(Job):
     def run(self, progress: Progress) -> None:
         with self.engine.tuned():
             # One transaction, so that every scan of the inputs sees the same rows.
-            with self.engine.transaction():
+            with self.engine.transaction(is_reading=True):
                 started, source = time.perf_counter(), self.read()
                 source, held, data = self.prepared(self.call, source, self.reading.validation(source))
             messages = self.train(self.call, source, held, data, progress)
@@ -129,6 +129,7 @@ class Training(Job):
         fits = not response.type.startswith("ENUM") or all(
             self.engine.dialect.text(x) in response.type for x in source.labels
         )
+        fits &= bool(model_table.PORTABLE_TYPE.fullmatch(response.type))
         arguments = {argument.name: call[argument.name] for argument in call.function.arguments}
         header = Header(
             function=call.function.family,

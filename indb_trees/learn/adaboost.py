@@ -25,6 +25,8 @@ def adaboost(data: Binned, settings: Settings, progress: Progress) -> Fit:
     data.assign("DOUBLE", {"boosted": data.weight})
     criterion, statistics = arena.response_fit(data, settings.split_measure, "boosted")
     rounds, nodes, notes = Rounds(data, settings, criterion), NodeRows(data), list[str]()
+    # PostgreSQL takes a product that underflows for an error.
+    least = number(data.total_weight * 1e-100)
     options, combine = max(classes, 2), Combine.SUM if classes else Combine.MEDIAN
 
     def fit() -> Fit:
@@ -61,7 +63,7 @@ def adaboost(data: Binned, settings: Settings, progress: Progress) -> Fit:
             total = data.total_weight * (1 - error + error * math.exp(weight))
             # For a loss between 0 and 1, that total is only a bound.
             total = total if classes else data.exact_sum(grown, total)
-            data.assign("DOUBLE", {"boosted": f"{grown} * {number(data.total_weight / total)}"})
+            data.assign("DOUBLE", {"boosted": f"{grown} * {number(data.total_weight / total)} + {least}"})
     return fit()
 
 

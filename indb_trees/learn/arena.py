@@ -121,7 +121,10 @@ def row_items(
 
 
 def select(data: Binned, candidates: Candidates, node: str, items: dict[str, str], rows: str) -> str:
-    own = (f"({sql})::{'BIGINT' if name.startswith('s') else 'DOUBLE'} AS {name}" for name, sql in items.items())
+    own = (
+        f"{data.dialect.cast(sql, 'BIGINT' if name.startswith('s') else 'DOUBLE')} AS {name}"
+        for name, sql in items.items()
+    )
     columns = [*data.copied(candidates), *["y"] * bool(data.source.labels), f"{node}::INTEGER AS node", *own]
     return f"SELECT {', '.join(columns)} FROM {rows}"
 
@@ -149,9 +152,8 @@ def stacked(
         select(data, candidates, str(i), row_items(data, settings, candidates, packing, tree), data.table)
         for i, tree in enumerate(trees)
     )
-    return Arena(
-        data.engine.scratch("arena", " UNION ALL ".join(parts)), len(trees) * data.source.count, packing, seeds
-    )
+    rows = len(trees) * data.source.count
+    return Arena(data.engine.scratch("arena", " UNION ALL ".join(parts), rows), rows, packing, seeds)
 
 
 def sampled(
@@ -181,7 +183,7 @@ def sampled(
         ]
         rate, draw = (
             " + ".join([dialect.number(size * _EVEN_SHARE / rows), *terms]),
-            dialect.uniform("key", f"{seed}::UBIGINT"),
+            dialect.uniform("key", dialect.key(seed)),
         )
         drawn = f"(SELECT *, least(1, {rate}) AS chance, {draw} AS draw FROM {data.table} WHERE {draw} < {rate})"
         count = f"{data.stands_for} / chance" if counts_all else "1"
@@ -190,4 +192,6 @@ def sampled(
             data, settings, candidates, packing, tree.times("1 / chance"), "1 / chance", count, "draw / chance"
         )
         parts.append(select(data, candidates, str(i), items, drawn))
-    return Arena(data.engine.scratch("arena", " UNION ALL ".join(parts)), len(trees) * size, packing, seeds)
+    return Arena(
+        data.engine.scratch("arena", " UNION ALL ".join(parts), len(trees) * size), len(trees) * size, packing, seeds
+    )

@@ -43,8 +43,8 @@ def measured(
     """
     dialect, classes = engine.dialect, len(model.header.labels)
     with engine.scratch_space():
-        is_small = compiles(model, values) and len(model.nodes) <= _LARGE_TREE * model.tree_count
-        table = None if is_small else model_table.store(engine, model)
+        is_small = compiles(dialect, model, values) and len(model.nodes) <= _LARGE_TREE * model.tree_count
+        table = None if is_small or not dialect.is_columnar else model_table.store(engine, model)
         scored = f"({predictions(dialect, model, table, values)})"
         if not classes:
             # One prediction below zero should not leave a trial without a logarithmic error.
@@ -81,7 +81,10 @@ def measured(
                 f"w * (y <> {k})::INTEGER AS negative FROM {scored}"
                 for k in events
             )
-            means = engine.row(f"SELECT avg(auc), avg(ks) FROM ({template('ranking').format(rows=f'({ranked})')})")
+            means = engine.row(
+                "SELECT avg(auc), avg(ks) "
+                f"FROM ({template('ranking', rows=f'({ranked})', double=dialect.type('DOUBLE'))})"
+            )
             figures["auc"], figures["ks"] = (math.nan if mean is None else mean for mean in means)
         return {name: reported(figures[name]) for name in metrics}
 
@@ -94,10 +97,9 @@ def _values(engine: Engine, model: Model, rows: Source) -> Rows:
         return Rows(f"SELECT y AS c0, w AS c1{items} FROM {rows.rows}", 2)
     slots = np.full(len(numbers), -1)
     slots[used] = np.arange(len(used))
-    lists = (
-        f"SELECT rid, list({engine.dialect.lookup(slots.tolist(), 'INTEGER', 'input')}) AS slots, "
-        f"list(number) AS numbers, list(text) AS texts FROM {rows.cells} GROUP BY rid"
-    )
+    cells = {"slots": engine.dialect.lookup(slots.tolist(), "INTEGER", "input"), "numbers": "number", "texts": "text"}
+    items = ", ".join(f"{engine.dialect.collected(sql)} AS {name}" for name, sql in cells.items())
+    lists = f"SELECT rid, {items} FROM {rows.cells} GROUP BY rid"
     return Rows(
         f"SELECT y AS c0, w AS c1, slots, numbers, texts FROM {rows.rows} LEFT JOIN ({lists}) USING (rid)", 2, True
     )

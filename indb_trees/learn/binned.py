@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from indb_trees.engines.dialect import Dialect
 from indb_trees.engines.engine import Engine
 from indb_trees.learn.cuts import Cuts, Levels, Scale
 from indb_trees.learn.draws import Candidates
@@ -77,11 +78,9 @@ class Binned(ABC):
 
     def assign(self, type: str, values: Mapping[str, str], types: Mapping[str, str] | None = None) -> None:
         """Set columns of the trainer's own, of `type` unless `types` says otherwise."""
-        for name in values:
-            if name not in self._added:
-                self.engine.run(f"ALTER TABLE {self.table} ADD COLUMN {name} {(types or {}).get(name, type)} DEFAULT 0")
-                self._added.add(name)
-        self.engine.run(f"UPDATE {self.table} SET {', '.join(f'{name} = {sql}' for name, sql in values.items())}")
+        added = {name: (types or {}).get(name, type) for name in values if name not in self._added}
+        self.engine.update(self.table, values, added)
+        self._added |= set(added)
 
     def subset(self, condition: str, most_bins: int | None = None) -> Binned:
         """A copy of some rows, without the trainer's columns. `most_bins` joins neighbouring bins of numbers."""
@@ -112,7 +111,8 @@ class Binned(ABC):
     def exact_sum(self, value: str, bound: float) -> float:
         """A sum that the order of the rows cannot change. `bound` is at least the sum of the absolute values."""
         scale = scale_for(bound, 62)
-        total = self.engine.row(f"SELECT sum((({value}) * {self.dialect.number(scale)})::BIGINT) FROM {self.table}")[0]
+        whole = self.dialect.rounded(f"({value}) * {self.dialect.number(scale)}")
+        total = self.engine.row(f"SELECT sum({whole}) FROM {self.table}")[0]
         return float(total / scale)
 
     @cached_property
@@ -136,7 +136,7 @@ class Binned(ABC):
     @cached_property
     def has_missing(self) -> NDArray[np.bool_]:
         """For each input, whether any row may be in bin 0."""
-        if self.source.cells:
+        if isinstance(self, Sparse):
             return np.ones(len(self.bins), dtype=bool)
         return np.array(self.engine.row(f"SELECT {', '.join(f'min({b}) = 0' for b in self.columns)} FROM {self.table}"))
 
@@ -171,21 +171,9 @@ class Wide(Binned):
     """A column of bins for each input."""
 
     def build(self, with_ids: bool) -> None:
-        edges = {f"x{j}": scale.edges for j, scale in enumerate(self.scales) if isinstance(scale, Cuts)}
-        (rows, ranks), bins = ranked(self.dialect, self.source.rows, edges), []
-        for j, scale in enumerate(self.scales):
-            if isinstance(scale, Levels):
-                found = self.dialect.level_number(f"x{j}", scale.names)
-                found = (
-                    f"coalesce({found}, CASE WHEN x{j} IS NOT NULL THEN {scale.bins - 2} END)"
-                    if scale.has_rest
-                    else found
-                )
-            else:
-                found = ranks[f"x{j}"]
-            bins.append(f"coalesce({found} + 1, 0)::{_bin_type(scale)} AS b{j}")
+        rows, bins = _dense_bins(self.dialect, self.source.rows, self.scales)
         self.columns, self.cells_per_row = [f"b{j}" for j in range(len(bins))], len(bins)
-        items = [*self.kept(with_ids), *bins]
+        items = [*self.kept(with_ids), *(f"{sql} AS b{j}" for j, sql in enumerate(bins))]
         self.table = self.engine.scratch("binned", f"SELECT {', '.join(items)} FROM {rows}")
 
     def bin(self, input: int) -> str:
@@ -194,12 +182,14 @@ class Wide(Binned):
     def copied(self, candidates: Candidates) -> list[str]:
         # Where each node reads other inputs, a stored list is the quickest to index.
         return (
-            [f"[{', '.join(self.columns)}] AS bins"] if candidates.is_per_node else [f"b{j}" for j in candidates.inputs]
+            [f"{self.dialect.array(self.columns)} AS bins"]
+            if candidates.is_per_node
+            else [f"b{j}" for j in candidates.inputs]
         )
 
     def bin_per_node(self, inputs: Integers, index: str, candidates: Candidates) -> str:
         if candidates.is_per_node:
-            return f"bins[{self.dialect.lookup((inputs + 1).tolist(), 'INTEGER', index)}]"
+            return self.dialect.element("bins", self.dialect.lookup(inputs.tolist(), "INTEGER", index))
         used, positions = np.unique(inputs, return_inverse=True)
         return self.dialect.pick([f"b{j}" for j in used], self.dialect.lookup(positions.tolist(), "INTEGER", index))
 
@@ -208,13 +198,13 @@ class Wide(Binned):
             bins = [self.bin_per_node(inputs, part.place, candidates) for inputs in candidates.matrix().T]
         else:
             bins = self.copied(candidates)
-        if part.table_rows < _FEW_ROWS or len(bins) > _MAX_UNION_BRANCHES:
+        if not self.dialect.is_columnar or part.table_rows < _FEW_ROWS or len(bins) > _MAX_UNION_BRANCHES:
             return self._unpivoted(part, bins)
         return self._slot_by_slot(part, bins) if candidates.is_per_node else self._grouping_sets(part, bins)
 
     def _unpivoted(self, part: Part, bins: list[str]) -> str:
-        slot, value = self.dialect.unpivot(bins)
-        rows = f"(SELECT {part.carried}, {slot} AS slot, {value} AS bin FROM {part.rows})"
+        lists = {"slot": self.dialect.constants(range(len(bins)), "INTEGER"), "bin": self.dialect.array(bins)}
+        rows = f"(SELECT {part.carried}, {self.dialect.unnested(lists)} FROM {part.rows})"
         return self._grouped(part, rows, len(bins), "slot", "bin", "slot, bin")
 
     def _slot_by_slot(self, part: Part, bins: list[str]) -> str:
@@ -257,23 +247,31 @@ class Sparse(Binned):
             if position or not len(scale.edges) or scale.edges[0] > -math.inf
         ]
         levels = [
-            (j, None, name, position + 1)
+            (j, None, spelling, position + 1)
             for j, scale in enumerate(self.scales)
             if isinstance(scale, Levels)
             for position, name in enumerate(scale.names)
+            for spelling in self.dialect.spellings(name)
         ]
         types = {"input": "INTEGER", "edge": "DOUBLE", "level": "VARCHAR", "bin": "USMALLINT"}
         table = engine.scratch_frame("bins", pd.DataFrame([*starts, *levels], columns=list(types)), types)
         last = self.dialect.lookup((self.bins - 1).tolist(), "USMALLINT", "c.input")
+        # Sorted in among the edges, a number is in the greatest bin so far.
+        numbers = (
+            "SELECT rid, input, max(bin) OVER (PARTITION BY input ORDER BY number ASC) AS bin "
+            f"FROM (SELECT rid, input, number, 0 AS bin FROM {source.cells} WHERE number IS NOT NULL "
+            f"UNION ALL SELECT NULL, input, edge, bin FROM {table} WHERE edge IS NOT NULL)"
+        )
         cells = (
-            f"SELECT rid, c.input, bin FROM (FROM {source.cells} WHERE number IS NOT NULL) c "
-            f"ASOF JOIN (FROM {table} WHERE edge IS NOT NULL) b ON c.input = b.input AND number >= edge "
-            f"UNION ALL SELECT rid, c.input, coalesce(bin, {last}) FROM (FROM {source.cells} WHERE text IS NOT NULL) c "
-            f"LEFT JOIN {table} b ON c.input = b.input AND text = level "
+            f"SELECT * FROM ({numbers}) WHERE rid IS NOT NULL "
+            f"UNION ALL SELECT rid, c.input, coalesce(bin, {last}) FROM {source.cells} AS c "
+            f"LEFT JOIN {table} AS b ON c.input = b.input AND text = level WHERE text IS NOT NULL "
             f"UNION ALL SELECT rid, input, 0 FROM {source.cells} WHERE number IS NULL AND text IS NULL"
         )
+        collected = self.dialect.collected
         lists = (
-            f"SELECT rid, list(input) AS inputs, list(bin::USMALLINT) AS bins FROM ({cells}) "
+            f"SELECT rid, {collected('input')} AS inputs, {collected(self.dialect.cast('bin', 'USMALLINT'))} AS bins "
+            f"FROM ({cells}) "
             f"WHERE bin <> {self.dialect.lookup(self.implied_bins.tolist(), 'INTEGER', 'input')} GROUP BY rid"
         )
         self.columns = ["inputs", "bins"]
@@ -282,20 +280,47 @@ class Sparse(Binned):
         self.cells_per_row = engine.row(f"SELECT count(*) FROM {source.cells}")[0] // source.count + 1
 
     def bin(self, input: int) -> str:
-        return f"coalesce(bins[list_position(inputs, {input})], {self.implied_bins[input]})"
+        return self._bin_or(str(input), str(self.implied_bins[input]))
 
     def bin_per_node(self, inputs: Integers, index: str, candidates: Candidates) -> str:
         input, implied = (
             self.dialect.lookup(v.tolist(), "INTEGER", index) for v in (inputs, self.implied_bins[inputs])
         )
-        return f"coalesce(bins[list_position(inputs, {input})], {implied})"
+        return self._bin_or(input, implied)
+
+    def _bin_or(self, input: str, implied: str) -> str:
+        return f"coalesce({self.dialect.element('bins', self.dialect.position('inputs', input))}, {implied})"
 
     def histogram(self, part: Part, candidates: Candidates) -> str:
-        cells = f"SELECT {part.carried}, unnest(inputs) AS input, unnest(bins) AS bin FROM {part.rows}"
+        cells = f"SELECT {part.carried}, {self.dialect.unnested({'input': 'inputs', 'bin': 'bins'})} FROM {part.rows}"
         slots = f"SELECT *, {candidates.slot_sql(self.dialect, 'input', part.place)} AS slot FROM ({cells})"
         return self._grouped(
             part, f"({slots}) WHERE slot < {candidates.slots}", candidates.slots, "slot", "bin", "slot, bin"
         )
+
+
+class Listed(Sparse):
+    """Dense rows with more inputs than the engine has columns for."""
+
+    def build(self, with_ids: bool) -> None:
+        rows, bins = _dense_bins(self.dialect, self.source.rows, self.scales)
+        self.columns, self.cells_per_row = ["inputs", "bins"], len(bins)
+        # No bin is left out, so subtraction finds none.
+        self.implied_bins = np.zeros(len(bins), dtype=np.int64)
+        lists = f"{self.dialect.constants(range(len(bins)), 'INTEGER')} AS inputs, {self.dialect.array(bins)} AS bins"
+        self.table = self.engine.scratch("binned", f"SELECT {', '.join(self.kept(with_ids))}, {lists} FROM {rows}")
+
+
+def _dense_bins(dialect: Dialect, rows: str, scales: Sequence[Scale]) -> tuple[str, list[str]]:
+    """A FROM item that extends `rows`, and each input's bin in it."""
+    edges = {f"x{j}": scale.edges for j, scale in enumerate(scales) if isinstance(scale, Cuts)}
+    (rows, ranks), bins = ranked(dialect, rows, edges), []
+    for j, scale in enumerate(scales):
+        found = dialect.level_number(f"x{j}", scale.names) if isinstance(scale, Levels) else ranks[f"x{j}"]
+        if isinstance(scale, Levels) and scale.has_rest:
+            found = f"coalesce({found}, CASE WHEN x{j} IS NOT NULL THEN {scale.bins - 2} END)"
+        bins.append(dialect.cast(f"coalesce({found} + 1, 0)", _bin_type(scale)))
+    return rows, bins
 
 
 def _bin_type(scale: Scale) -> str:
@@ -314,7 +339,7 @@ def _absent_bin(scale: Scale, absent: str | None) -> int:
 
 
 def bin_rows(engine: Engine, source: Source, scales: Sequence[Scale], with_ids: bool) -> Binned:
-    data = (Sparse if source.cells else Wide)(engine, source, scales)
+    data = (Sparse if source.cells else Listed if source.is_too_wide(engine) else Wide)(engine, source, scales)
     data.build(with_ids)
     if source.is_sample:
         data.source = source.recounted(engine, data.table)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -10,10 +11,12 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
-from indb_trees.engines.engine import Engine, Row
+from indb_trees.engines.engine import Engine
+from indb_trees.engines.results import Row
 from indb_trees.learn.criteria import Floats
 from indb_trees.learn.lanes import scale_for
 from indb_trees.learn.source import Source
+from indb_trees.model.inputs import Kind, as_level
 from indb_trees.model.rows import absent_literal
 
 # Rarer levels than these share one bin.
@@ -78,10 +81,15 @@ class Values:
         if self.inputs and source.cells:
             self.cells = self._cells(categorical)
         elif self.inputs and source.count < _FEW_ROWS:
-            position, value = engine.dialect.unpivot([f"x{j}" for j in self.inputs])
-            cells = f"SELECT {position} AS i, {value} AS x, {self.weight} AS n FROM {source.rows}"
-            input = engine.dialect.lookup(self.inputs, "INTEGER", "i")
-            self.cells = engine.scratch("values", f"SELECT {input} AS input, x, n FROM ({cells}) WHERE x IS NOT NULL")
+            self.cells = engine.scratch("values", self._unpivoted())
+        elif self.inputs and not engine.dialect.is_columnar:
+            self.cells = f"({self._unpivoted()})"
+
+    def _unpivoted(self) -> str:
+        dialect = self.engine.dialect
+        lists = {"input": dialect.constants(self.inputs, "INTEGER"), "x": dialect.array([f"x{j}" for j in self.inputs])}
+        cells = f"SELECT {dialect.unnested(lists)}, {self.weight} AS n FROM {self.source.rows}"
+        return f"SELECT * FROM ({cells}) WHERE x IS NOT NULL"
 
     def _cells(self, categorical: bool) -> str:
         source, dialect = self.source, self.engine.dialect
@@ -128,13 +136,17 @@ def find_levels(engine: Engine, source: Source) -> dict[int, Levels]:
     values = Values(engine, source, categorical=True)
     found = values.by_input(
         values.grouped(values.inputs, "x, sum(n)::BIGINT AS n", lambda _: "x"),
-        "SELECT input, x, n, count(*) OVER (PARTITION BY input) FROM ({}) "
-        f"QUALIFY row_number() OVER (PARTITION BY input ORDER BY n DESC, x ASC) <= {MAX_LEVELS} "
-        "ORDER BY input, x ASC",
+        "SELECT input, x, n, places FROM (SELECT *, count(*) OVER (PARTITION BY input) AS places, "
+        "row_number() OVER (PARTITION BY input ORDER BY n DESC, x ASC) AS place FROM ({})) "
+        f"WHERE place <= {MAX_LEVELS} ORDER BY input",
     )
     result = dict.fromkeys(values.inputs, Levels((), (), False, False))
     for j, rows in found.items():
-        names, weights, (distinct, *_) = zip(*rows, strict=True)
+        # Not every engine composes accents.
+        merged, distinct = Counter[str](), rows[0][2]
+        for name, n, _ in rows:
+            merged[as_level(name) if source.inputs[j].kind is Kind.TEXT else name] += n
+        names, weights = zip(*sorted(merged.items()), strict=True)
         is_id_like = distinct == source.count > 20
         result[j] = Levels(names, tuple(n / values.unit for n in weights), distinct > MAX_LEVELS, is_id_like)
     return result
@@ -143,12 +155,13 @@ def find_levels(engine: Engine, source: Source) -> dict[int, Levels]:
 def teradata_cuts(engine: Engine, source: Source, count: int) -> dict[int, Cuts]:
     """For k = 1..count, the value at index min(n - 1, floor(n k / count)) of the sorted values."""
     values = Values(engine, source, categorical=False)
+    before = f"((after - n) * {count})"
     # A value is a cut if some n k / count falls in its stretch [before, after) of the sorted rows.
     found = values.by_input(
-        values.grouped(values.inputs, "x, sum(n) AS n", lambda _: "x"),
+        values.grouped(values.inputs, f"x, {engine.dialect.cast('sum(n)', 'HUGEINT')} AS n", lambda _: "x"),
         "SELECT input, x FROM (SELECT *, sum(n) OVER (PARTITION BY input ORDER BY x ASC) AS after, "
         "sum(n) OVER (PARTITION BY input) AS total FROM ({})) WHERE after = total "
-        f"OR greatest(1, ((after - n) * {count} + total - 1) // total) * total < after * {count} "
+        f"OR greatest(total, {before} + (total - {before} % total) % total) < after * {count} "
         "ORDER BY input, x ASC",
     )
     return {j: Cuts(np.array([x for (x,) in found.get(j, [])], dtype=np.float64)) for j in values.inputs}
@@ -157,7 +170,7 @@ def teradata_cuts(engine: Engine, source: Source, count: int) -> dict[int, Cuts]
 def quantile_cuts(engine: Engine, source: Source, bins: int) -> dict[int, Cuts]:
     """About equal weight in each bin. Sorting is dear, so values are first grouped on a grid, if one fits."""
     values = Values(engine, source, categorical=False)
-    summary = "min(x), max(x), bool_and(x = floor(x))"
+    summary = f"min(x), max(x), bool_and({engine.dialect.is_whole('x')})"
     ranges = {j: rows[0] for j, rows in values.by_input(values.grouped(values.inputs, summary), "{}").items()}
     lows = {j: low for j, (low, high, _) in ranges.items() if low is not None and 1e-250 < high - low < math.inf}
     factors = {j: _GRID_CELLS / (ranges[j][1] - low) for j, low in lows.items()}
@@ -167,20 +180,20 @@ def quantile_cuts(engine: Engine, source: Source, bins: int) -> dict[int, Cuts]:
         return f"(x - {constant(lows)}) * {constant(factors)}"
 
     def logarithmic(constant: Constant) -> str:
-        return f"sign(x) * ln(1 + abs(x) * {constant(zooms)}) * {_GRID_CELLS / _E_FOLDS}"
+        return f"sign(x) * ln(1 + abs(x) * {constant(zooms)}) * {_GRID_CELLS // _E_FOLDS}"
 
     def cell(grid: Callable[[Constant], str]) -> Callable[[Constant], str]:
         return lambda constant: f"floor({grid(constant)})::SMALLINT"
 
     # A bucket ends wherever the weight so far, or the count of groups so far, passes a step.
-    steps = 2 * bins
+    steps, double = 2 * bins, engine.dialect.type("DOUBLE")
     buckets = (
-        "SELECT input, min(low), max(high), sum(n)::DOUBLE, max(CASE WHEN low < high THEN n ELSE 0 END)::DOUBLE "
-        "FROM (SELECT *, (sum(n) OVER sorted)::DOUBLE AS after, row_number() OVER sorted AS place, "
-        "(sum(n) OVER whole)::DOUBLE AS total, count(*) OVER whole AS places FROM ({}) "
+        f"SELECT input, min(low), max(high), sum(n)::{double}, max(CASE WHEN low < high THEN n ELSE 0 END)::{double} "
+        f"FROM (SELECT *, (sum(n) OVER sorted)::{double} AS after, row_number() OVER sorted AS place, "
+        f"(sum(n) OVER whole)::{double} AS total, count(*) OVER whole AS places FROM ({{}}) "
         "WINDOW whole AS (PARTITION BY input), sorted AS (PARTITION BY input ORDER BY low ASC)) "
         f"GROUP BY input, floor((after - n) * {steps} / total) + floor(after * {steps} / total) "
-        f"+ (place * {steps}) // places ORDER BY 1, 2 ASC"
+        f"+ {engine.dialect.quotient(f'place::BIGINT * {steps}', 'places')} ORDER BY 1, 2 ASC"
     )
     items = "min(x) AS low, max(x) AS high, sum(n) AS n"
     found: dict[int, list[Row]] = {}

@@ -92,9 +92,9 @@ class _Bootstrap:
         data, dialect = self.data, self.data.dialect
         trees = (
             f"SELECT i - {numbers.start} AS root, {salt(dialect, self.settings.seed, 'bootstrap', 'i')} AS salt "
-            f"FROM range({numbers.start}, {numbers.stop}) AS trees (i)"
+            f"FROM {dialect.range(numbers.start, numbers.stop)} AS trees (i)"
         )
-        draws = f"SELECT t.rowid AS rid, *, {dialect.uniform('key', 'salt')} AS draw FROM {data.table} t, ({trees})"
+        draws = f"SELECT *, {dialect.uniform('key', 'salt')} AS draw FROM {data.table} CROSS JOIN ({trees})"
         cases = " ".join(f"WHEN draw < {dialect.number(limit)} THEN {k}" for k, limit in enumerate(self.limits))
         times = f"CASE {cases} ELSE {len(self.limits)} END"
         if self.rate * data.source.count < _FEW_DRAWS:
@@ -106,4 +106,6 @@ class _Bootstrap:
         query = arena.select(self.data, candidates, "root", items, f"{self.pairs(numbers)} WHERE times > 0")
         rows = round(len(numbers) * self.data.source.count * -math.expm1(-self.rate))
         seed = self.settings.seed if self.settings.mtry_seed is None else self.settings.mtry_seed
-        return Arena(self.data.engine.scratch("arena", query), rows, self.packing, seeded(seed, np.array(numbers)))
+        return Arena(
+            self.data.engine.scratch("arena", query, rows), rows, self.packing, seeded(seed, np.array(numbers))
+        )

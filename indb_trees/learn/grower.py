@@ -15,7 +15,7 @@ from indb_trees.learn.draws import Candidates, Hashes, NodeCandidates, mixed
 from indb_trees.learn.groups import Flags, Level, Splits
 from indb_trees.learn.histogram import Histogram, by_class
 from indb_trees.learn.lanes import Integers, Packing
-from indb_trees.learn.routing import route, route_missing, route_present
+from indb_trees.learn.routing import Move, route, route_missing, route_present
 from indb_trees.learn.settings import Settings
 from indb_trees.learn.splits import best_splits
 from indb_trees.learn.surrogates import best_surrogates
@@ -71,7 +71,7 @@ class Grower:
             if self.settings.num_surrogates:
                 self._share_out_missing(parents, level)
             elif to_leaves or level.is_open.any():
-                self.engine.run(route(self.data, self.arena.table, parents.nodes, parents.start, candidates))
+                self._move(self.arena.table, route(self.data, parents.nodes, parents.start, candidates))
             if on_level:
                 on_level(len(self.levels) - 1)
         return self.trees
@@ -83,11 +83,13 @@ class Grower:
     def replay(self, data: Binned, table: str) -> None:
         """Send the rows of another table, binned like `data` and each at its root, to their leaves."""
         for level in self.levels[:-1]:
-            where = (data, table, level.nodes, level.start, self.candidates)
-            for sql in (
-                [route_present(*where), *route_missing(*where)] if self.settings.num_surrogates else [route(*where)]
-            ):
-                self.engine.run(sql)
+            where = (data, level.nodes, level.start, self.candidates)
+            moves = [route_present(*where), *route_missing(*where)] if self.settings.num_surrogates else [route(*where)]
+            self._move(table, *moves)
+
+    def _move(self, table: str, *moves: Move) -> None:
+        for move in moves:
+            self.engine.update(table, {"node": move.node}, {}, f"node BETWEEN {move.low} AND {move.high}")
 
     def _may_split(self, nodes: Trees) -> Flags:
         least = max(self.settings.min_node_size, 2 * self.settings.min_leaf_size)
@@ -207,8 +209,8 @@ class Grower:
     def _share_out_missing(self, above: _Frontier, level: _Frontier) -> None:
         """Move the rows that have their node's input, learn surrogates from them, move the rest, and count again."""
         data, count = self.data, len(level.is_open)
-        where = (data, self.arena.table, above.nodes, above.start, self.candidates)
-        self.engine.run(route_present(*where))
+        where = (data, above.nodes, above.start, self.candidates)
+        self._move(self.arena.table, route_present(*where))
         every = replace(self.candidates, inputs=np.arange(len(data.bins))).at(level.seeds)
         histogram = self._count(level, every, None)
         cells, stats = by_class(histogram.cells, self.arena.packing.unpack(histogram.sums), self.criterion)
@@ -226,8 +228,7 @@ class Grower:
                 mass[own],
                 self.settings.num_surrogates,
             )
-        for sql in route_missing(*where):
-            self.engine.run(sql)
+        self._move(self.arena.table, *route_missing(*where))
         rows = f"(SELECT * FROM {self._part(level, count).rows})"
         level.totals = node_totals(data, rows, self.arena.packing, self.criterion, level.start + count)[
             :, level.start :

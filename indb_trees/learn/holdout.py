@@ -17,15 +17,17 @@ DEFAULT_FRACTION = 0.3
 def folds(engine: Engine, rows: str, classes: int, count: int, seed: int, purpose: str) -> list[str]:
     """For each fold, the condition that its rows meet."""
     # A class deals its rows in equal runs. Its longer runs go to the folds that the earlier classes left short.
-    size, longer = f"(places // {count})", f"(places % {count})"
-    run = f"CASE WHEN place < {longer} * ({size} + 1) THEN place // ({size} + 1) ELSE (place - {longer}) // {size} END"
+    quotient = engine.dialect.quotient
+    size, longer = quotient("places", count), f"(places % {count})"
+    early, late = quotient("place", f"({size} + 1)"), quotient(f"(place - {longer})", size)
+    run = f"CASE WHEN place < {longer} * ({size} + 1) THEN {early} ELSE {late} END"
     part = _parts(engine, rows, classes, seed, purpose, f"({run} + earlier) % {count}", count)
     return [f"({part} = {fold})" for fold in range(count)]
 
 
 def validation_rows(engine: Engine, rows: str, classes: int, fraction: float, seed: int, purpose: str) -> str:
     """The condition that they meet. Every class keeps a row to train on."""
-    is_held = f"place >= greatest(1, round(places * {engine.dialect.number(1 - fraction)}))"
+    is_held = f"place >= greatest(1, floor(places * {engine.dialect.number(1 - fraction)} + 0.5e0))"
     return f"({_parts(engine, rows, classes, seed, purpose, f'({is_held})::INTEGER', 2)} = 1)"
 
 

@@ -45,14 +45,15 @@ def read_key_value(engine: Engine, facts: Facts, target: Target, inputs: tuple[I
     if facts.responses:
         answers = (
             f"(SELECT {', '.join(ids + answer)} FROM {facts.responses} "
-            f"UNION ALL SELECT DISTINCT {keys}, NULL, NULL FROM {table})"
+            f"UNION ALL SELECT {keys}, NULL, NULL FROM {table} GROUP BY {keys})"
         )
-    shown = f"concat_ws(', ', {keys})"
+    shown = f"concat_ws(', ', {', '.join(dialect.cast(key, 'VARCHAR') for key in keys.split(', '))})"
+    least, greatest = (dialect.extreme(which, "response", target.response) for which in ("min", "max"))
     rows = engine.scratch(
         "ids",
-        f"SELECT row_number() OVER () AS rid, {dialect.hash(keys)} AS key, {keys}, min(response) AS response, "
+        f"SELECT {dialect.serial} AS rid, {dialect.hash(keys)} AS key, {keys}, {least} AS response, "
         f"min(w) AS w, CASE WHEN {keys.replace(',', ' IS NULL OR')} IS NULL THEN 'An id is NULL.' "
-        f"WHEN min(response) <> max(response) OR min(w) <> max(w) THEN "
+        f"WHEN {least} <> {greatest} OR min(w) <> max(w) THEN "
         f"concat('The id ', {shown}, ' has more than one response or weight.') END AS problem "
         f"FROM {answers} GROUP BY {keys}",
     )
@@ -61,7 +62,9 @@ def read_key_value(engine: Engine, facts: Facts, target: Target, inputs: tuple[I
 
     listed = pd.DataFrame([(item.name, j, item.kind.is_categorical) for j, item in enumerate(inputs)])
     listed.columns = pd.Index(["attribute", "input", "categorical"])
-    attributes = engine.scratch_frame("names", listed, {"attribute": "VARCHAR", "input": "INT", "categorical": "BOOL"})
+    attributes = engine.scratch_frame(
+        "names", listed, {"attribute": "VARCHAR", "input": "INTEGER", "categorical": "BOOLEAN"}
+    )
     number, text = Kind.of(facts.value, categorical=False), Kind.of(facts.value, categorical=True)
     joined = f"{table} JOIN {attributes} USING (attribute) JOIN (SELECT rid, {keys} FROM {source.rows}) USING ({keys})"
     if wrong := unreadable(dialect, "cell", facts.value, number):
@@ -70,7 +73,7 @@ def read_key_value(engine: Engine, facts: Facts, target: Target, inputs: tuple[I
     _refuse(
         engine,
         f"SELECT min(concat('The id ', {shown}, ' has the attribute ', attribute, ' in more than one row.')) "
-        f"FROM (SELECT {keys}, attribute FROM {table} GROUP BY ALL HAVING count(*) > 1)",
+        f"FROM (SELECT {keys}, attribute FROM {table} GROUP BY {keys}, attribute HAVING count(*) > 1)",
     )
     cells = engine.scratch(
         "cells",
@@ -81,7 +84,7 @@ def read_key_value(engine: Engine, facts: Facts, target: Target, inputs: tuple[I
     engine.drop(table)
     if not engine.rows(f"SELECT 1 FROM {cells} LIMIT 1"):
         raise Error("There are no usable rows to train on: no id has both attributes and a response.")
-    source = replace(source, cells=cells, absent=facts.absent)
+    source = replace(source, cells=cells, columns=(*source.columns, "rid"), absent=facts.absent)
     return _pivoted(engine, source) if len(inputs) <= MAX_PIVOTED else source
 
 
@@ -115,11 +118,11 @@ def _refuse(engine: Engine, query: str) -> None:
 def _pivoted(engine: Engine, source: Source) -> Source:
     items = []
     for j, item in enumerate(source.inputs):
-        value = f"min({'text' if item.kind.is_categorical else 'number'}) FILTER (input = {j})"
+        value = f"min({'text' if item.kind.is_categorical else 'number'}) FILTER (WHERE input = {j})"
         if source.absent is not None:
             absent = absent_literal(engine.dialect, source.absent, item.kind.is_categorical)
-            value = f"CASE WHEN count(*) FILTER (input = {j}) = 0 THEN {absent} ELSE {value} END"
+            value = f"CASE WHEN count(*) FILTER (WHERE input = {j}) = 0 THEN {absent} ELSE {value} END"
         items.append(f"{value} AS x{j}")
     pivot = f"SELECT rid, {', '.join(items)} FROM {source.rows} LEFT JOIN {source.cells} USING (rid) GROUP BY rid"
     rows = engine.scratch("pivot", f"SELECT * FROM {source.rows} JOIN ({pivot}) USING (rid)")
-    return replace(source, rows=rows, cells=None)
+    return replace(source, rows=rows, cells=None, columns=source.with_inputs())

@@ -66,8 +66,11 @@ class Packing:
             terms, shift = [], 0
             for i in word:
                 scaled = values[i] if self.lanes[i].is_whole else f"({values[i]}) * {dialect.number(self.scales[i])}"
-                rounded = f"floor({scaled} + {dither})" if dither and values[i] != "1" else scaled
-                terms.append(f"CAST({rounded} AS BIGINT)" + f" * {1 << shift}" * (shift > 0))
+                if dither and values[i] != "1":
+                    whole = f"CAST(floor({scaled} + {dither}) AS BIGINT)"
+                else:
+                    whole = f"CAST({scaled} AS BIGINT)" if self.lanes[i].is_whole else dialect.rounded(scaled)
+                terms.append(whole + f" * {1 << shift}" * (shift > 0))
                 shift += self.bits[i]
             words.append(" + ".join(terms))
         return words

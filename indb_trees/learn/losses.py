@@ -131,11 +131,12 @@ class Quantile(Squared):
     def _quantiles(self, rows: Binned, node: str, value: str, count: int) -> Floats:
         """Of each node's values, by weight. Where it falls between two values, their mean."""
         weight = f"ceil({self.weight} * {self.number(scale_for(rows.total_weight, 50))})::BIGINT"
+        double = rows.dialect.type("DOUBLE")
         nodes, found = rows.engine.arrays(
-            "SELECT node, min(value) FILTER (upto >= enough * 0.999999999999e0) / 2 "
-            "+ min(value) FILTER (upto > enough * 1.000000000001e0) / 2 "
-            "FROM (SELECT *, (sum(n) OVER (PARTITION BY node ORDER BY value ASC))::DOUBLE AS upto, "
-            f"(sum(n) OVER (PARTITION BY node))::DOUBLE * {self.number(self.share)} AS enough "
+            "SELECT node, min(value) FILTER (WHERE upto >= enough * 0.999999999999e0) / 2 "
+            "+ min(value) FILTER (WHERE upto > enough * 1.000000000001e0) / 2 "
+            f"FROM (SELECT *, (sum(n) OVER (PARTITION BY node ORDER BY value ASC))::{double} AS upto, "
+            f"(sum(n) OVER (PARTITION BY node))::{double} * {self.number(self.share)} AS enough "
             f"FROM (SELECT {node} AS node, {value} AS value, {weight} AS n FROM {rows.table})) GROUP BY node"
         )
         quantiles = np.zeros(count)
@@ -236,8 +237,7 @@ class Softmax(Loss):
         return f"ln(total / {self.data.dialect.pick(self.shares, 'y')})"
 
     def row_accuracy(self) -> str:
-        shares = ", ".join(self.shares)
-        return f"(list_position([{shares}], greatest({shares})) = y + 1)::INTEGER"
+        return f"({self.data.dialect.greatest_of(self.shares)} = y)::INTEGER"
 
 
 def choose_loss(data: Binned, settings: Settings) -> Loss:

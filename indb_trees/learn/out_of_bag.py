@@ -13,6 +13,7 @@ class OutOfBag:
         self.data = data
         self.outputs = [f"v{k}" for k in range(len(data.source.labels) or 1)]
         self.votes: str | None = None
+        data.assign("BIGINT", {"rid": "rowid" if data.dialect.is_columnar else data.dialect.serial})
 
     def add(self, pairs: str, grower: Grower, means: Floats) -> None:
         """Add the votes of a batch of trees, on the `pairs` of a row `rid` and a tree `root`."""
@@ -26,17 +27,19 @@ class OutOfBag:
             for name, own in zip(self.outputs, means, strict=True)
         )
         earlier = [self.votes] if self.votes else []
-        votes = " UNION ALL FROM ".join([f"SELECT rid, 1 AS trees, {values} FROM {rows}", *earlier])
-        sums = ", ".join(f"sum({name})::DOUBLE AS {name}" for name in ["trees", *self.outputs])
+        votes = " UNION ALL SELECT * FROM ".join([f"SELECT rid, 1 AS trees, {values} FROM {rows}", *earlier])
+        sums = ", ".join(
+            f"{data.dialect.cast(f'sum({name})', 'DOUBLE')} AS {name}" for name in ["trees", *self.outputs]
+        )
         self.votes = engine.scratch("votes", f"SELECT rid, {sums} FROM ({votes}) GROUP BY rid")
         engine.drop(rows, *earlier)
 
     def figures(self) -> dict[str, float]:
         data, weight = self.data, self.data.weight
-        rows = f"{self.votes} JOIN {data.table} t ON t.rowid = rid"
+        rows = f"{self.votes} JOIN {data.table} USING (rid)"
         if data.source.labels:
-            shares = f"[{', '.join(f'round({name} / trees, 12)' for name in self.outputs)}]"
-            wrong = f"(list_position({shares}, list_max({shares})) <> y + 1)::INTEGER"
+            shares = [data.dialect.rounded(f"{name} / trees * 1e12") for name in self.outputs]
+            wrong = f"({data.dialect.greatest_of(shares)} <> y)::INTEGER * {data.dialect.number(1)}"
             (rate,) = data.engine.row(f"SELECT sum({weight} * {wrong}) / sum({weight}) FROM {rows}")
             return {} if rate is None else {"Out-of-bag error rate": reported(rate)}
         centered = f"(y - {data.dialect.number(data.mean_response)})"

@@ -26,7 +26,7 @@ def prepare(
         **levels,
         **(quantile_cuts(engine, for_cuts, settings.num_bins) if cuts is None else cuts),
     }
-    if source.is_sample:
+    if source.is_sample and not source.is_too_wide(engine):
         engine.drop(for_cuts.rows)
     return bin_rows(engine, source, [scales[j] for j in range(len(source.inputs))], with_ids)
 

@@ -15,6 +15,8 @@ _GRID_CELLS_PER_EDGE = (2, 4, 10)
 
 def ranked(dialect: Dialect, rows: str, edges: Mapping[str, NDArray[np.float64]]) -> tuple[str, dict[str, str]]:
     """A FROM item that extends `rows`, and the name in it of each column's rank, which is NULL for a NULL."""
+    if dialect.ranks_natively:
+        return rows, {x: f"width_bucket({x}, {dialect.constants(own.tolist(), 'DOUBLE')})" for x, own in edges.items()}
     searches = {x: _steps(dialect, own, x) for x, own in edges.items()}
     # Each step is a level of subquery, which names its result for the next.
     for step in range(max(map(len, searches.values()), default=0)):

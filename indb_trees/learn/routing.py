@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,16 +19,24 @@ _ABOVE_EVERY_BIN = 0xFFFF
 _FEW_NODES = 8
 
 
-def route(data: Binned, table: str, level: Trees, start: int, candidates: Candidates) -> str:
-    """The statement that moves rows from the nodes of one level, numbered from `start`, to their children."""
+class Move(NamedTuple):
+    """The rows in the nodes from `low` to `high` go to `node`."""
+
+    node: str
+    low: int
+    high: int
+
+
+def route(data: Binned, level: Trees, start: int, candidates: Candidates) -> Move:
+    """From the nodes of one level, numbered from `start`, to their children."""
     if len(level.children) > 2:
-        return _follow(data, table, level, start, _rules(data, level), candidates)
+        return _follow(data, level, start, _rules(data, level), candidates)
     split = np.flatnonzero(level.input >= 0)
     own = slice(split[0], split[-1] + 1)
     low, high = start + own.start, start + own.stop - 1
-    place, rows = f"(node - {low})", f"WHERE node BETWEEN {low} AND {high}"
+    place = f"(node - {low})"
     if high - low < _FEW_NODES and not candidates.is_per_node:
-        return f"UPDATE {table} SET node = {_one_of(data, level, start, range(own.start, own.stop))} {rows}"
+        return Move(_one_of(data, level, start, range(own.start, own.stop)), low, high)
 
     def each(values: Integers) -> str:
         return str(values[0]) if (values == values[0]).all() else data.dialect.lookup(values.tolist(), "INTEGER", place)
@@ -47,7 +56,7 @@ def route(data: Binned, table: str, level: Trees, start: int, candidates: Candid
         offsets[listed] = np.cumsum([len(bits) for bits in sides[:-1]])
         side += f" + {data.dialect.bit(np.concatenate(sides), f'{each(offsets)} + {found}')}"
     child = data.dialect.lookup(level.children[:, own].T.ravel().tolist(), "INTEGER", f"2 * {place} + {side}")
-    return f"UPDATE {table} SET node = {child} {rows}"
+    return Move(child, low, high)
 
 
 def descend(data: Binned, trees: Trees, root: int) -> str:
@@ -98,27 +107,25 @@ def _goes_first(data: Binned, trees: Trees, node: int) -> NDArray[np.bool_]:
     return np.asarray(trees.rules[node].by_level(data.bins[trees.input[node]]) == 0)
 
 
-def route_present(data: Binned, table: str, level: Trees, start: int, candidates: Candidates) -> str:
+def route_present(data: Binned, level: Trees, start: int, candidates: Candidates) -> Move:
     """Like `route`, but rows that lack their node's input stay where they are."""
     rules = {place: replace(rule, missing=-1) for place, rule in _rules(data, level).items()}
-    return _follow(data, table, level, start, rules, candidates)
+    return _follow(data, level, start, rules, candidates)
 
 
-def route_missing(data: Binned, table: str, level: Trees, start: int, candidates: Candidates) -> list[str]:
-    """The statements that move those rows: by each surrogate in turn, and then to the branch for missing values."""
+def route_missing(data: Binned, level: Trees, start: int, candidates: Candidates) -> list[Move]:
+    """Those rows move: by each surrogate in turn, and then to the branch for missing values."""
     lists = {place: rules for place, rules in enumerate(level.surrogates) if rules}
     ranks = range(max(map(len, lists.values()), default=0))
     turns = [{place: rules[rank] for place, rules in lists.items() if rank < len(rules)} for rank in ranks]
-    return [_follow(data, table, level, start, rules, candidates) for rules in [*turns, _rules(data, level)]]
+    return [_follow(data, level, start, rules, candidates) for rules in [*turns, _rules(data, level)]]
 
 
 def _rules(data: Binned, level: Trees) -> dict[int, Rule]:
     return {place: level.rule(place, data.bins) for place in np.flatnonzero(level.input >= 0).tolist()}
 
 
-def _follow(
-    data: Binned, table: str, level: Trees, start: int, rules: Mapping[int, Rule], candidates: Candidates
-) -> str:
+def _follow(data: Binned, level: Trees, start: int, rules: Mapping[int, Rule], candidates: Candidates) -> Move:
     """Any rules, by node. Each node has a run of outcomes: for a missing value, then for each stretch or level."""
     count, place = len(level.tree), f"(node - {start})"
     stretches = max((len(rule.bins) for rule in rules.values() if not data.is_categorical[rule.input]), default=1)
@@ -140,4 +147,4 @@ def _follow(
     position = f"CASE {each(by_level)} WHEN 1 THEN {found} ELSE {stretch} END" if by_level.any() else stretch
     offsets = np.cumsum([0, *map(len, outcomes[:-1])])
     child = data.dialect.lookup(np.concatenate(outcomes).tolist(), "INTEGER", f"{each(offsets)} + {position}")
-    return f"UPDATE {table} SET node = {child} WHERE node BETWEEN {start} AND {start + count - 1}"
+    return Move(child, start, start + count - 1)

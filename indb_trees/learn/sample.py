@@ -16,7 +16,9 @@ _CUT_ROWS_PER_BIN = 500
 
 def salt(dialect: Dialect, seed: int, purpose: str, *numbers: str) -> str:
     """Draws with different salts are independent."""
-    return dialect.hash(dialect.text(f"{seed} {purpose}"), *(f"CAST({number} AS BIGINT)" for number in numbers))
+    return dialect.hash(
+        dialect.label(f"{seed} {purpose}", "VARCHAR"), *(f"CAST({number} AS BIGINT)" for number in numbers)
+    )
 
 
 def steady(total: float) -> float:
@@ -53,16 +55,17 @@ def working_set(engine: Engine, source: Source, levels: dict[int, Levels], setti
         draw = dialect.uniform("key", salt(dialect, settings.seed, "working set"))
         # Among the drawn rows, draw / chance is uniform again, which rounds `stands_for` without bias.
         return (
-            "(SELECT * REPLACE (w / chance AS w), floor((1 + draw) / chance)::BIGINT AS stands_for "
+            f"(SELECT {source.items(w='w / chance')}, floor((1 + draw) / chance)::BIGINT AS stands_for "
             f"FROM (SELECT *, least(1, {rate}) AS chance, {draw} AS draw FROM {source.rows} WHERE {draw} < {rate}))"
         )
 
     sample = replace(source, narrow={}, is_weighted=True, has_whole_weights=False, is_sample=True)
     kept = ["w", "rid"] if source.cells else ["w", *(f"x{j}" for j in source.numbered(categorical=False))]
     size = min(WORKING_ROWS, _CUT_ROWS_PER_BIN * max(settings.num_bins, Settings.num_bins))
-    few = engine.scratch("sample", f"SELECT {', '.join(kept)} FROM {drawn(f'{share} * {size}')}")
+    query = f"SELECT {', '.join(kept)} FROM {drawn(f'{share} * {size}')}"
+    few = f"({query})" if source.is_too_wide(engine) else engine.scratch("sample", query)
     return (
-        replace(sample, rows=drawn(f"greatest({', '.join(chances)})")),
+        replace(sample, rows=drawn(dialect.greatest(chances))),
         replace(sample, rows=few, total_weight=engine.row(f"SELECT sum(w) FROM {few}")[0]),
     )
 

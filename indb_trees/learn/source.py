@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -46,6 +47,8 @@ class Source:
     is_weighted: bool
     # Whole weights stand for copies of a row; others say how much one row matters.
     has_whole_weights: bool
+    # Those of `rows` that training reads.
+    columns: tuple[str, ...]
     cells: str | None = None
     absent: str | None = None
     is_sample: bool = False
@@ -53,29 +56,39 @@ class Source:
     # For some inputs, `rows` without the other inputs: planning a wide query for each input would be quadratic.
     narrow: Mapping[int, str] = field(default_factory=dict)
 
+    def with_inputs(self) -> tuple[str, ...]:
+        return *self.columns, *(f"x{j}" for j in range(len(self.inputs)))
+
+    def items(self, **changed: str) -> str:
+        return ", ".join(f"{changed[name]} AS {name}" if name in changed else name for name in self.columns)
+
+    def is_too_wide(self, engine: Engine) -> bool:
+        """No scratch table can hold such rows, so they are read from a copy of the user's columns."""
+        return not self.cells and len(self.inputs) > engine.dialect.most_columns
+
     def where(self, engine: Engine, condition: str) -> Source:
         return replace(self, rows=f"(SELECT * FROM {self.rows} WHERE {condition})", narrow={}).recounted(engine)
 
     def stored(self, engine: Engine) -> Source:
         """With rows that stay the same after the transaction."""
-        return replace(self, rows=engine.scratch("rows", f"SELECT * FROM {self.rows}"), narrow={})
+        if self.is_too_wide(engine):
+            return self
+        return replace(self, rows=engine.scratch("rows", f"SELECT {self.items()} FROM {self.rows}"), narrow={})
 
     def joined(self, engine: Engine, other: Source) -> Source:
         """These rows and those of `other`, which has the same inputs. The ids are left behind."""
-        dialect, inputs = engine.dialect, "".join(f", x{j}" for j in range(len(self.inputs) * (not self.cells)))
-        rid = [", rid", ", -rid"] if self.cells else ["", ""]
-        rows = (
-            f"(SELECT key, y, w{rid[0]}{inputs} FROM {self.rows} "
-            f"UNION ALL SELECT {dialect.hash('key')}, y, w{rid[1]}{inputs} FROM {other.rows})"
-        )
+        own = replace(self, columns=tuple(name for name in self.columns if not re.fullmatch(r"k\d+|response", name)))
+        theirs = own.items(key=engine.dialect.hash("key"), rid="-1 - rid")
+        rows = f"(SELECT {own.items()} FROM {self.rows} UNION ALL SELECT {theirs} FROM {other.rows})"
         cells = (
-            self.cells and f"(SELECT * FROM {self.cells} UNION ALL SELECT -rid, input, number, text FROM {other.cells})"
+            self.cells
+            and f"(SELECT * FROM {self.cells} UNION ALL SELECT -1 - rid, input, number, text FROM {other.cells})"
         )
         whole = self.has_whole_weights and other.has_whole_weights
-        return replace(self, rows=rows, cells=cells, narrow={}, has_whole_weights=whole).recounted(engine)
+        return replace(own, rows=rows, cells=cells, narrow={}, has_whole_weights=whole).recounted(engine)
 
     def with_class_weights(self, engine: Engine, factors: Sequence[float]) -> Source:
-        rows = f"(SELECT * REPLACE (w * {engine.dialect.lookup(factors, 'DOUBLE', 'y')} AS w) FROM {self.rows})"
+        rows = f"(SELECT {self.items(w='w * ' + engine.dialect.lookup(factors, 'DOUBLE', 'y'))} FROM {self.rows})"
         return replace(self, rows=rows, narrow={}, is_weighted=True, has_whole_weights=False).recounted(engine)
 
     def recounted(self, engine: Engine, rows: str | None = None) -> Source:
@@ -107,26 +120,37 @@ def read_dense(
         for column, kind in inputs
     ]
     cases = " ".join(f"WHEN {condition} THEN {message}" for condition, message in problems if condition)
-    tests = {"FLOAT": "isnan({})", "DOUBLE": "isnan({})", "VARCHAR": dialect.as_level("{0}") + " <> {0}"}
-    quirks = [tests[column.type].format(dialect.name(column.name)) for column, _ in inputs if column.type in tests]
+    quirks = list(filter(None, (_quirk(dialect, column) for column, _ in inputs)))
     items = [
         f"{dialect.hash(*keys)} AS key",
         *(f"{dialect.name(column.name)} AS k{index}" for index, column in enumerate(ids)),
         *target_items(dialect, target),
         *(f"{value} AS x{j}" for j, value in enumerate(values)),
         f"{' OR '.join(quirks) or 'FALSE'} AS has_quirk",
-        f"{f'CASE {cases} END' if cases else 'CAST(NULL AS VARCHAR)'} AS problem",
+        f"{f'CASE {cases} END' if cases else dialect.cast('NULL', 'VARCHAR')} AS problem",
     ]
+    needed = dict.fromkeys(filter(None, [*ids, target.response, target.weight, *(column for column, _ in inputs)]))
+    relation = engine.snapshot(relation, [dialect.name(c.name) for c in needed], len(inputs) > dialect.most_columns)
     query = f"SELECT {', '.join(items)} FROM {relation}"
-    rows = f"({query})" if engine.is_plain_scan(relation) else engine.scratch("snapshot", query)
-    source = with_response(engine, rows, target, tuple(Input(c.name.rstrip(" "), kind) for c, kind in inputs), len(ids))
+    source = with_response(
+        engine, f"({query})", target, tuple(Input(c.name.rstrip(" "), kind) for c, kind in inputs), len(ids)
+    )
     answer = ", ".join(target_items(dialect, target))
     narrow = (
         source.rows.replace(query, f"SELECT {answer}, {value} AS x{j} FROM {relation}")
         for j, value in enumerate(values)
     )
-    source = replace(source, narrow=dict(enumerate(narrow)), is_plain=_is_plain(engine, source))
+    source = replace(
+        source, columns=source.with_inputs(), narrow=dict(enumerate(narrow)), is_plain=_is_plain(engine, source)
+    )
     return source if keys == ["row_number() OVER ()"] else _with_distinct_keys(engine, source)
+
+
+def _quirk(dialect: Dialect, column: Column) -> str | None:
+    name = dialect.name(column.name)
+    if column.type == "VARCHAR":
+        return f"{dialect.as_level(name)} <> {name}"
+    return f"{name} = {dialect.label('NaN', column.type)}" if column.type in ("FLOAT", "DOUBLE", "NUMERIC") else None
 
 
 def _is_plain(engine: Engine, source: Source) -> bool:
@@ -142,7 +166,8 @@ def target_items(dialect: Dialect, target: Target) -> list[str]:
 
 def text_in_numbers(dialect: Dialect, name: str, value: str, remedy: str) -> str:
     advice = dialect.text(f"', which is not a number. Correct the value, or list the input {remedy}.")
-    return f"concat('The numeric input ', {name}, ' holds ''', {value}, {advice})"
+    holds = dialect.text(" holds '")
+    return f"concat('The numeric input ', {name}, {holds}, {dialect.cast(value, 'VARCHAR')}, {advice})"
 
 
 def with_response(engine: Engine, rows: str, target: Target, inputs: tuple[Input, ...], ids: int) -> Source:
@@ -154,10 +179,12 @@ def with_response(engine: Engine, rows: str, target: Target, inputs: tuple[Input
     usable = f"{present} AND w > 0"
     wrong = unreadable(dialect, "response", column, Kind.NUMBER) if target.classify is False else None
     every, count, total, whole, problem, bad_weight, text, largest = engine.row(
-        f"SELECT count(*), count(*) FILTER ({usable}), sum(w) FILTER ({usable}), bool_and(w = floor(w)), min(problem), "
-        f"min(coalesce(w::VARCHAR, 'NULL or no number')) FILTER ({present} AND (w BETWEEN 0 AND {MAX_MAGNITUDE}) "
-        f"IS NOT TRUE), min(response::VARCHAR) FILTER ({wrong or 'FALSE'}), "
-        f"max(abs({number if target.classify is not True else 0})) FILTER ({usable}) FROM {rows}"
+        f"SELECT count(*), count(*) FILTER (WHERE {usable}), sum(w) FILTER (WHERE {usable}), "
+        f"bool_and({dialect.is_whole('w') if target.weight else 'TRUE'}), min(problem), "
+        f"min(coalesce({dialect.cast('w', 'VARCHAR')}, 'NULL or no number')) FILTER (WHERE {present} "
+        f"AND (w BETWEEN 0 AND {MAX_MAGNITUDE}) "
+        f"IS NOT TRUE), min({dialect.cast('response', 'VARCHAR')}) FILTER (WHERE {wrong or 'FALSE'}), "
+        f"max(abs({number if target.classify is not True else 0})) FILTER (WHERE {usable}) FROM {rows}"
     )
     if problem:
         raise Error(problem)
@@ -189,6 +216,7 @@ def with_response(engine: Engine, rows: str, target: Target, inputs: tuple[Input
         total_weight=float(total),
         is_weighted=target.weight is not None,
         has_whole_weights=whole,
+        columns=("key", "y", "w", "response", *(f"k{index}" for index in range(ids))),
     )
 
 
@@ -197,7 +225,8 @@ def _labels(engine: Engine, rows: str, target: Target, label: str) -> tuple[str,
         return ()
     limit = MAX_CLASSES if target.classify else MAX_UNREQUESTED_CLASSES
     distinct = f"SELECT DISTINCT {label} FROM (SELECT DISTINCT response FROM {rows})"
-    if target.classify is None and engine.row(f"SELECT approx_count_distinct(response) FROM {rows}")[0] > 10 * limit:
+    count = f"SELECT {engine.dialect.about_distinct('response')} FROM {rows}"
+    if target.classify is None and engine.row(count)[0] > 10 * limit:
         return ()
     labels = [text for (text,) in engine.rows(f"{distinct} LIMIT {limit + 1}")]
     if len(labels) <= limit:
@@ -213,14 +242,17 @@ def _labels(engine: Engine, rows: str, target: Target, label: str) -> tuple[str,
 def _class_number(dialect: Dialect, column: Column, label: str, labels: tuple[str, ...]) -> str:
     if (column.is_integer or column.type in ("BOOLEAN", "FLOAT", "DOUBLE")) and len(labels) <= MAX_UNREQUESTED_CLASSES:
         # Far quicker than writing each row's number as text.
-        cases = (f"WHEN CAST({dialect.text(text)} AS {column.type}) THEN {k}" for k, text in enumerate(labels))
+        cases = (f"WHEN {dialect.label(text, column.type)} THEN {k}" for k, text in enumerate(labels))
         return f"CASE response {' '.join(cases)} END"
     return dialect.level_number(label, labels)
 
 
 def _with_distinct_keys(engine: Engine, source: Source) -> Source:
-    if engine.row(f"SELECT approx_count_distinct(key) FROM {source.rows}")[0] >= _LEAST_DISTINCT_SHARE * source.count:
+    if (
+        engine.row(f"SELECT {engine.dialect.about_distinct('key')} FROM {source.rows}")[0]
+        >= _LEAST_DISTINCT_SHARE * source.count
+    ):
         return source
     content = engine.dialect.hash("key", "y", "w", *(f"x{j}" for j in range(len(source.inputs))))
-    key = engine.dialect.hash(content, f"row_number() OVER (PARTITION BY {content})")
-    return replace(source, rows=f"(SELECT * REPLACE ({key} AS key) FROM {source.rows})")
+    key = engine.dialect.hash(content, f"row_number() OVER (PARTITION BY {content} ORDER BY key)")
+    return replace(source, rows=f"(SELECT {source.items(key=key)} FROM {source.rows})")

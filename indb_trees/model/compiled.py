@@ -30,17 +30,17 @@ def compiled_scores(dialect: Dialect, model: Model, rows: Rows, with_leaves: boo
             terms[output].append(dialect.lookup(map(float, added), "DOUBLE", f"t{tree}"))
 
     if header.combine is Combine.MEDIAN:
-        weights = ", ".join(number(own[0].weight) for own in model.trees)
-        scores = [dialect.weighted_median(f"[{', '.join(terms[0])}]", f"[{weights}]")]
+        weights = dialect.constants((float(own[0].weight) for own in model.trees), "DOUBLE")
+        scores = [dialect.weighted_median(dialect.array(terms[0]), weights)]
     elif header.combine is Combine.MEAN:
         scores = [f"{dialect.total(added)} / {len(trees)}" for added in terms]
     else:
         scores = [dialect.total(added) for added in terms]
     items = [*rows.carried_columns, *(f"{score} AS s{output}" for output, score in enumerate(scores))]
     if header.combine is Combine.MEAN and not header.labels:
-        items.append(f"list_stddev_samp([{', '.join(terms[0])}]) AS spread")
+        items.append(f"{dialect.spread(dialect.array(terms[0]))} AS spread")
     if with_leaves:
         type = "SMALLINT" if max(map(len, model.trees)) < 2**15 else "INTEGER"
-        items.append(f"[{', '.join(f't{tree}::{type}' for tree in range(len(trees)))}] AS leaves")
+        items.append(f"{dialect.array([f't{tree}::{type}' for tree in range(len(trees))])} AS leaves")
     leaves = [*rows.carried_columns, *(f"{case} AS t{tree}" for tree, case in enumerate(trees))]
     return dialect.select(items, dialect.select(leaves, cases.numbered(densified(dialect, model, rows).sql)))

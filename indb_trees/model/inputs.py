@@ -45,11 +45,11 @@ def read(dialect: Dialect, sql: str, column: Column, kind: Kind) -> str:
     if column.family is Family.UNKNOWN:
         return dialect.as_number(sql, Family(kind))
     if _is_native(column, kind):
-        return dialect.as_number(sql, column.family)
+        return dialect.as_number(sql, column.family, column.type)
     if column.family is not Family.TEXT:
-        return "CAST(NULL AS DOUBLE)"
+        return dialect.cast("NULL", "DOUBLE")
     if kind is Kind.NUMBER:
-        return dialect.as_number(f"CAST({sql} AS VARCHAR)", Family.TEXT)
+        return dialect.as_number(dialect.cast(sql, "VARCHAR"), Family.TEXT)
     return dialect.parse_seconds(sql, Family(kind))
 
 
@@ -63,7 +63,7 @@ def unreadable(dialect: Dialect, sql: str, column: Column, kind: Kind) -> str | 
     number = Kind.NUMBER if kind is Kind.CODE else kind
     if kind is Kind.TEXT or _is_native(column, number):
         return None
-    present = f"lower(trim(CAST({sql} AS VARCHAR))) NOT IN ('', 'nan', '-nan')"
+    present = f"lower(trim({dialect.cast(sql, 'VARCHAR')})) NOT IN ('', 'nan', '-nan')"
     return f"CASE WHEN {read(dialect, sql, column, number)} IS NULL THEN {present} END"
 
 

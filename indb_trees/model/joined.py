@@ -1,10 +1,10 @@
-"""The join scorer, whose SQL is in sql/. Its size does not depend on the model's."""
+"""DuckDB's join scorer, whose SQL is in sql/. Its size does not depend on the model's."""
 
 from __future__ import annotations
 
 from indb_trees.engines.dialect import Dialect
 from indb_trees.model.model import Combine, Distribution, Model
-from indb_trees.model.rows import Rows, sparse_value
+from indb_trees.model.rows import Rows, listed, listed_value
 from indb_trees.model.table import typed_nodes
 from indb_trees.model.templates import template
 
@@ -19,16 +19,8 @@ def joined_scores(dialect: Dialect, model: Model, table: str, rows: Rows, per_tr
     """The columns of `compiled_scores`. `per_tree` adds a row for each tree, and a column `tree` that names it."""
     header, used = model.header, model.used_inputs
     slot = "split.slot" if model.is_binary else "rule.slot"
-    if rows.is_sparse:
-        prepared, values = rows.sql, "slots, numbers, texts"
-        number, text = (sparse_value(dialect, model, slot, categorical) for categorical in (False, True))
-    else:
-        numbers = ["NULL" if item.kind.is_categorical else f"x{slot}" for slot, item in enumerate(used)]
-        texts = [f"x{slot}" if item.kind.is_categorical else "NULL" for slot, item in enumerate(used)]
-        lists = [f"[{', '.join(numbers)}]::DOUBLE[] AS numbers", f"[{', '.join(texts)}]::VARCHAR[] AS texts"]
-        prepared, values = f"SELECT {', '.join(rows.carried_columns + lists)} FROM ({rows.sql})", "numbers, texts"
-        number, text = f"numbers[{slot} + 1]", f"texts[{slot} + 1]"
-
+    prepared, values = listed(dialect, model, rows), ", ".join(rows.lists)
+    number, text = (listed_value(dialect, model, rows, slot, categorical) for categorical in (False, True))
     if header.averages_classes:
         scores = [f"avg(shares[{output + 1}]) AS s{output}" for output in range(header.outputs)]
     elif header.combine is Combine.MEAN:
@@ -39,16 +31,18 @@ def joined_scores(dialect: Dialect, model: Model, table: str, rows: Rows, per_tr
         scores = [f"sum(CASE WHEN output = {k} THEN value ELSE 0 END) AS s{k}" for k in range(header.outputs)]
 
     form = "binary" if model.is_binary else "general"
-    splits = template(f"score_{form}_splits").format(
+    splits = template(
+        f"score_{form}_splits",
         slot=dialect.level_number("input", [item.name for item in used]),
         surrogates=typed_nodes(dialect, table, surrogates=True),
     )
-    child = template(f"score_{form}_child").format(number=number, text=text)
+    child = template(f"score_{form}_child", number=number, text=text)
     steps = (
-        template("score_step").format(level=level + 1, previous=level, values=values, child=child)
+        template("score_step", level=level + 1, previous=level, values=values, child=child)
         for level in range(model.depth)
     )
-    return template("score_join").format(
+    return template(
+        "score_join",
         rows=prepared,
         nodes=typed_nodes(dialect, table),
         tree_count=model.tree_count,

@@ -24,70 +24,83 @@ def with_reasons(engine: Engine, model: Model, table: str, rows: Rows, count: in
     wording = Wording(dialect, model, engine.keywords())
     pushes, phrases = _pushes(model, wording)
     worded = engine.scratch_frame("phrases", phrases, {"step": "INTEGER", "phrase": "VARCHAR"})
-    width = max(1, len(used)) if len(used) <= _WIDEST_BLOCK else 1
-    columns = (
-        f"coalesce(sum(push) FILTER (slot % {width} = {j}), 0) AS p{j}, "
-        f"coalesce(max(step) FILTER (slot % {width} = {j}), 0) AS s{j}"
-        for j in range(width)
+    # The row's own values come along, to word a reason whose input is a category or is missing.
+    values = rows.lists if rows.is_sparse else [f"x{slot}" for slot in range(len(used))]
+    carried = {f"c{rows.carried + i}": name for i, name in enumerate(values)}
+    packed = f"SELECT {', '.join(['*', *(f'{name} AS {own}' for own, name in carried.items())])} FROM ({rows.sql})"
+    carrying = replace(rows, sql=packed, carried=rows.carried + len(values))
+    scored = engine.numbered(
+        "scored",
+        predictions(dialect, model, None if compiles(dialect, model, carrying) else table, carrying, with_leaves=True),
+    )
+    lists = {"root": dialect.constants((model.roots * (len(labels) or 1)).tolist(), "INTEGER"), "leaf": "leaves"}
+    decided = dialect.level_number("label", labels) if labels else 0
+    leaves = (
+        f"SELECT row_id, root + leaf::INTEGER * {len(labels) or 1} + decided AS id FROM (SELECT row_id, decided, "
+        f"{dialect.unnested(lists)} FROM (SELECT row_id, leaves, {decided} AS decided FROM {scored}))"
     )
     long = engine.scratch_frame("pushes", pushes, dict.fromkeys(["id", "slot", "step"], "INTEGER") | {"push": "DOUBLE"})
-    pushed = engine.scratch(
-        "pushes", f"SELECT id, slot - slot % {width} AS block, {', '.join(columns)} FROM {long} GROUP BY ALL"
-    )
-    strength = "sum(p{})" if labels else "abs(sum(p{}))"
-    inputs = (
-        f"struct_pack(weakness := -{strength.format(j)}::FLOAT, slot := block + {j}, step := max(s{j}))"
-        for j in range(width)
-    )
-
-    # The row's own values come along, to word a reason whose input is a category or is missing.
-    lists = ["slots", "numbers", "texts"] if rows.is_sparse else [f"x{slot}" for slot in range(len(used))]
-    packed = (
-        f"SELECT *, struct_pack({', '.join(f'{name} := {name}' for name in lists) or 'none := 0'}) AS c{rows.carried} "
-        f"FROM ({rows.sql})"
-    )
-    carrying = replace(rows, sql=packed, carried=rows.carried + 1)
-    scored = engine.scratch(
-        "scored", predictions(dialect, model, None if compiles(model, rows) else table, carrying, with_leaves=True)
-    )
-    best = template("reasons").format(
-        scored=scored,
-        roots=(model.roots * (len(labels) or 1)).tolist(),
-        classes=len(labels) or 1,
-        decided=dialect.level_number("label", labels) if labels else 0,
-        pushes=pushed,
-        inputs=", ".join(inputs),
-        count=count,
-    )
-    names = f"[{dialect.texts(wording.name(item.name) for item in used)}]::VARCHAR[]"
+    ranks, strength = range(1, count + 1), "sum({})" if labels else "abs(sum({}))"
+    best = (_by_blocks if dialect.is_columnar else _by_rows)(engine, leaves, long, len(used), strength, ranks)
+    names = dialect.array([dialect.text(wording.name(item.name)) for item in used], "VARCHAR")
 
     def reason(rank: int) -> str:
-        slot = f"best[{rank}].slot"
+        slot = f"slot_{rank}"
         if rows.is_sparse:
             number, text = (sparse_value(dialect, model, slot, categorical) for categorical in (False, True))
             is_text = dialect.lookup([item.kind.is_categorical for item in used], "BOOLEAN", slot)
             number, text = f"CASE WHEN NOT {is_text} THEN {number} END", f"CASE WHEN {is_text} THEN {text} END"
         else:
             number, text = (
-                f"CASE {slot} WHEN -1 THEN NULL::{type} "
+                f"CASE {slot} WHEN -1 THEN {dialect.cast('NULL', type)} "
                 + "".join(
                     f"WHEN {j} THEN x{j} " for j, item in enumerate(used) if item.kind.is_categorical == categorical
                 )
                 + "END"
                 for categorical, type in ((False, "DOUBLE"), (True, "VARCHAR"))
             )
+        equals, quote = dialect.text(" = '"), dialect.text("'")
+        level = f"coalesce({equals} || replace({text}, {quote}, {quote} || {quote}) || {quote}, ' IS NULL')"
         return (
-            f"CASE WHEN {number} IS NOT NULL THEN (SELECT list(phrase "
-            f"ORDER BY step ASC) FROM {worded})[best[{rank}].step + 1] "
-            f"ELSE ({names})[{slot} + 1] || coalesce(' = ''' || replace({text}, "
-            f"'''', '''''') || '''', ' IS NULL') END AS reason_{rank}"
+            f"CASE WHEN {number} IS NOT NULL THEN phrases_{rank}.phrase "
+            f"ELSE {dialect.element(names, slot)} || {level} END AS reason_{rank}"
         )
 
-    joined = (
-        f"SELECT s.rowid AS place, s.* EXCLUDE (leaves), c{rows.carried}.*, best "
-        f"FROM {scored} AS s LEFT JOIN ({best}) ON row_id = s.rowid"
+    unpacked = f"SELECT {', '.join(['*', *(f'{own} AS {name}' for own, name in carried.items())])} FROM {scored}"
+    joins = "".join(f" LEFT JOIN {worded} AS phrases_{rank} ON phrases_{rank}.step = step_{rank}" for rank in ranks)
+    return (
+        f"SELECT scored.*, {', '.join(map(reason, ranks))} FROM ({unpacked}) AS scored "
+        f"LEFT JOIN ({best}) AS best USING (row_id){joins} ORDER BY row_id ASC"
     )
-    return f"SELECT *, {', '.join(map(reason, range(1, count + 1)))} FROM ({joined}) ORDER BY place ASC"
+
+
+def _by_rows(engine: Engine, leaves: str, pushes: str, inputs: int, strength: str, ranks: range) -> str:
+    """For each `row_id` of `leaves`, `slot_1` and `step_1` onwards."""
+    items = (f"max({own}) FILTER (WHERE place = {rank}) AS {own}_{rank}" for rank in ranks for own in ("slot", "step"))
+    strength = engine.dialect.cast(strength.format("push"), "FLOAT")
+    return template("reasons_by_rows", leaves=leaves, pushes=pushes, strength=strength, items=", ".join(items))
+
+
+def _by_blocks(engine: Engine, leaves: str, pushes: str, inputs: int, strength: str, ranks: range) -> str:
+    width = max(1, inputs) if inputs <= _WIDEST_BLOCK else 1
+    columns = (
+        f"coalesce(sum(push) FILTER (slot % {width} = {j}), 0) AS p{j}, "
+        f"coalesce(max(step) FILTER (slot % {width} = {j}), 0) AS s{j}"
+        for j in range(width)
+    )
+    blocks = f"SELECT id, slot - slot % {width} AS block, {', '.join(columns)} FROM {pushes} GROUP BY ALL"
+    each = (
+        f"struct_pack(weakness := -{strength.format(f'p{j}')}::FLOAT, slot := block + {j}, step := max(s{j}))"
+        for j in range(width)
+    )
+    items = (f"best[{rank}].{own} AS {own}_{rank}" for rank in ranks for own in ("slot", "step"))
+    return template(
+        "reasons_by_blocks",
+        leaves=leaves,
+        pushes=engine.scratch("pushes", blocks),
+        inputs=", ".join(each),
+        items=", ".join(items),
+    )
 
 
 def _pushes(model: Model, wording: Wording) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -33,6 +33,11 @@ class Rows:
     passes_all: bool = False
 
     @property
+    def lists(self) -> list[str]:
+        """The columns of `listed` that hold the values."""
+        return ["slots"] * self.is_sparse + ["numbers", "texts"]
+
+    @property
     def carried_columns(self) -> list[str]:
         return [f"COLUMNS('^{PASSING}')"] if self.passes_all else [f"c{index}" for index in range(self.carried)]
 
@@ -75,7 +80,7 @@ def sparse_rows(
             for sql, slots in readers.items()
             if used[slots[0]].kind.is_categorical == categorical
         )
-        return f"CASE {cases}END" if cases else f"CAST(NULL AS {kind})"
+        return f"CASE {cases}END" if cases else dialect.cast("NULL", kind)
 
     keys = [f"k{index}" for index in range(len(ids))]
     cells = [
@@ -84,12 +89,12 @@ def sparse_rows(
         f"{name} AS attribute, {cell} AS cell",
         f"{dialect.level_number(name, [item.name for item in used])} AS slot",
     ]
-    repeated = dialect.fail("'The id '", *keys, "' has the same attribute in more than one row.'")
+    slots, repeated = dialect.collected("slot"), ["'The id '", *keys, "' has the same attribute in more than one row.'"]
     items = [
-        *(f"min(c{index}) AS c{index}" for index in range(len(carried))),
-        f"CASE WHEN count(slot) > len(list_distinct(list(slot))) THEN {repeated} ELSE list(slot) END AS slots",
-        f"list({values(False, 'DOUBLE')}) AS numbers",
-        f"list({values(True, 'VARCHAR')}) AS texts",
+        *(f"{dialect.extreme('min', f'c{index}', column)} AS c{index}" for index, column in enumerate(carried)),
+        f"{dialect.checked(slots, dialect.has_repeats(slots), *repeated)} AS slots",
+        f"{dialect.collected(values(False, 'DOUBLE'))} AS numbers",
+        f"{dialect.collected(values(True, 'VARCHAR'))} AS texts",
     ]
     sql = f"SELECT {', '.join(items)} FROM (SELECT {', '.join(cells)} FROM {relation}) GROUP BY {', '.join(keys)}"
     return Rows(sql, len(carried), is_sparse=True)
@@ -104,9 +109,28 @@ def densified(dialect: Dialect, model: Model, rows: Rows) -> Rows:
     return Rows(f"SELECT {', '.join(items)} FROM ({rows.sql})", rows.carried)
 
 
+def listed(dialect: Dialect, model: Model, rows: Rows) -> str:
+    """A query of the carried columns and `rows.lists`, for a scorer that finds each input by its slot."""
+    if rows.is_sparse:
+        return rows.sql
+    items = rows.carried_columns
+    for name, type, categorical in (("numbers", "DOUBLE", False), ("texts", "VARCHAR", True)):
+        own = [
+            f"x{j}" if item.kind.is_categorical == categorical else "NULL" for j, item in enumerate(model.used_inputs)
+        ]
+        items.append(f"{dialect.array(own, type)} AS {name}")
+    return f"SELECT {', '.join(items)} FROM ({rows.sql})"
+
+
+def listed_value(dialect: Dialect, model: Model, rows: Rows, slot: str, categorical: bool) -> str:
+    if rows.is_sparse:
+        return sparse_value(dialect, model, slot, categorical)
+    return dialect.element("texts" if categorical else "numbers", slot)
+
+
 def sparse_value(dialect: Dialect, model: Model, slot: str, categorical: bool) -> str:
-    position = f"list_position(slots, {slot})"
-    value = f"{'texts' if categorical else 'numbers'}[{position}]"
+    position = dialect.position("slots", slot)
+    value = dialect.element("texts" if categorical else "numbers", position)
     if model.header.absent_value is None:
         return value
     absent = absent_literal(dialect, model.header.absent_value, categorical)
@@ -122,7 +146,10 @@ def attribute_name(dialect: Dialect, columns: Sequence[Column]) -> str:
     parts = [dialect.as_text(dialect.name(column.name)) for column in columns]
     if len(parts) == 1:
         return parts[0]
-    return "(" + " || ',' || ".join(rf"replace(replace({part}, '\', '\\'), ',', '\,')" for part in parts) + ")"
+    for sign in "\\,":
+        change = dialect.texts([sign, "\\" + sign])
+        parts = [f"replace({part}, {change})" for part in parts]
+    return "(" + " || ',' || ".join(parts) + ")"
 
 
 def _value(dialect: Dialect, model: Model, item: Input, sql: str, column: Column, name: str | None = None) -> str:
@@ -132,7 +159,7 @@ def _value(dialect: Dialect, model: Model, item: Input, sql: str, column: Column
     if item.kind is Kind.TEXT and was_boolean and column.family is not Family.BOOLEAN:
         # A file may spell it Yes, T or 1.
         text = dialect.as_code(sql, replace(column, is_integer=False))
-        value = dialect.as_text(f"TRY_CAST({text} AS BOOLEAN)")
+        value = dialect.as_text(dialect.try_cast(text, "BOOLEAN"))
         wrong = f"{value} IS NULL AND {text} <> ''"
     elif item.kind is Kind.TEXT and column.family in _SPELLINGS:
         levels = model.named_levels(item.name)
@@ -149,17 +176,11 @@ def _value(dialect: Dialect, model: Model, item: Input, sql: str, column: Column
         if spellings := level_spellings(levels):
             cases = " ".join(f"WHEN {dialect.number(key)} THEN {dialect.text(text)}" for key, text in spellings.items())
             code = read(dialect, sql, column, Kind.CODE)
-            value = f"CASE CAST({code} AS DOUBLE) {cases} ELSE {code} END"
+            value = f"CASE {dialect.cast(code, 'DOUBLE')} {cases} ELSE {code} END"
         elif levels:
             wrong = f"{read(dialect, sql, column, Kind.NUMBER)} IS NOT NULL"
     if wrong is None:
         return value
     expected = "number" if item.kind is Kind.CODE else "boolean" if was_boolean else item.kind.value
-    failure = dialect.fail(
-        "'The input '",
-        name or dialect.text(item.name),
-        "' holds '''",
-        sql,
-        f"''', but the model needs {expected} values.'",
-    )
-    return f"CASE WHEN {wrong} THEN {failure} ELSE {value} END"
+    holds, needs = dialect.text(" holds '"), dialect.text(f"', but the model needs {expected} values.")
+    return dialect.checked(value, wrong, "'The input '", name or dialect.text(item.name), holds, sql, needs)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from indb_trees.engines.dialect import Dialect, Spelling
+from dataclasses import replace
+
+from indb_trees.engines.dialect import Dialect, Spelling, WalkingDialect
 from indb_trees.model.compiled import compiled_scores
 from indb_trees.model.joined import joined_scores
 from indb_trees.model.model import Combine, Distribution, Model
 from indb_trees.model.rows import Rows
+from indb_trees.model.walked import walked_scores
 
 # Past these, planning an expression costs more than the join scorer's slower rows.
 MAX_COMPILED_NODES = 50_000
@@ -18,7 +21,13 @@ _LEAST_EXPONENT = -700
 _NORMAL_95 = 1.96
 
 
-def compiles(model: Model, rows: Rows) -> bool:
+def compiles(dialect: Dialect, model: Model, rows: Rows) -> bool:
+    if isinstance(dialect, WalkingDialect) and (
+        len(model.rules) > dialect.most_compiled_nodes
+        or model.tree_count + rows.carried > dialect.most_compiled_trees
+        or len(model.used_inputs) > dialect.most_columns
+    ):
+        return False
     return model.is_foreign or (
         len(model.rules) <= MAX_COMPILED_NODES
         and model.depth <= MAX_COMPILED_DEPTH
@@ -32,13 +41,20 @@ def predictions(
     """A query with the carried columns, `prediction`, `lower` and `upper`, and `tree` if `per_tree`.
 
     A classifier adds `label` (the prediction as text), `prob`, and `p{k}` for each class.
-    Given the model's `table`, it joins that; otherwise it compiles the model.
+    It compiles a small model, unless it is given the model's `table`.
     """
-    if table:
-        scores = joined_scores(dialect, model, table, rows, per_tree, with_leaves)
-    else:
-        scores = compiled_scores(dialect, model, rows, with_leaves)
-    return from_scores(dialect, model, scores, rows.carried_columns + ["tree"] * per_tree + ["leaves"] * with_leaves)
+
+    def query(sql: str, carries: bool) -> str:
+        own = replace(rows, sql=sql, carried=rows.carried * carries)
+        if isinstance(dialect, WalkingDialect) and (table or not compiles(dialect, model, rows)):
+            scores = walked_scores(dialect, model, own, per_tree, with_leaves)
+        elif table:
+            scores = joined_scores(dialect, model, table, own, per_tree, with_leaves)
+        else:
+            scores = compiled_scores(dialect, model, own, with_leaves)
+        return from_scores(dialect, model, scores, own.carried_columns + ["tree"] * per_tree + ["leaves"] * with_leaves)
+
+    return dialect.beside(rows.sql, rows.carried_columns, query)
 
 
 def from_scores(dialect: Spelling, model: Model, scores: str, kept: list[str]) -> str:

@@ -22,8 +22,10 @@ from indb_trees.model.cases import NumberedCases
 _LEAVES_PER_QUERY = 64
 
 
-def shap_queries(cases: NumberedCases, scores: Additive, tree: Sequence[Any], rows: str) -> list[tuple[str, int]]:
-    """Queries of `row_id`, `score` and a part `v{slot}` of some inputs' values, each with its number of terms."""
+def shap_queries(
+    cases: NumberedCases, scores: Additive, tree: Sequence[Any], rows: str
+) -> list[tuple[str, set[int], int]]:
+    """Queries of `row_id`, `score` and a part `v{slot}` of some inputs' values, with their slots and terms."""
     siblings = defaultdict(list)
     for node in tree[1:]:
         siblings[node.parent].append(node)
@@ -61,7 +63,7 @@ def _query(
     paths: list[dict[int, int]],
     edges: list[tuple[float, list[str]]],
     rows: str,
-) -> tuple[str, int]:
+) -> tuple[str, set[int], int]:
     number, values = dialect.number, scores.values[[leaf.Index for leaf in leaves]]
     outputs = np.flatnonzero(values.any(axis=0)).tolist() or [0]
     points, weights = np.polynomial.legendre.leggauss((max(len(paths[leaf.node]) for leaf in leaves) + 1) // 2)
@@ -70,8 +72,8 @@ def _query(
     )
     used, kept = sorted({edge for leaf in leaves for edge in paths[leaf.node].values()}), ["row_id", "score"]
     query = dialect.select(
-        [*kept, "t", "w", *(f"({' AND '.join(edges[e][1])})::DOUBLE - {number(edges[e][0])} AS u{e}" for e in used)],
-        f"SELECT * FROM {rows}, (VALUES {pairs}) AS points (score, t, w)",
+        [*kept, "t", "w", *(f"({' AND '.join(edges[e][1])})::INTEGER - {number(edges[e][0])} AS u{e}" for e in used)],
+        f"SELECT * FROM {rows} CROSS JOIN (VALUES {pairs}) AS points (score, t, w)",
     )
     query = dialect.select([*kept, "w", *(f"u{e}, {number(edges[e][0])} + u{e} * t AS f{e}" for e in used)], query)
     products, terms = [], defaultdict[int, dict[int, list[str]]](lambda: defaultdict(list))
@@ -85,4 +87,4 @@ def _query(
         f"w * {dialect.total([f'a{edge} * {dialect.total(own)}' for edge, own in by_edge.items()])} AS v{slot}"
         for slot, by_edge in terms.items()
     )
-    return dialect.select([*kept, *sums], query), sum(len(paths[leaf.node]) for leaf in leaves)
+    return dialect.select([*kept, *sums], query), set(terms), sum(len(paths[leaf.node]) for leaf in leaves)

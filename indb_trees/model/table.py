@@ -23,7 +23,7 @@ from indb_trees.model.model import NODE_COLUMNS, Combine, Distribution, Header, 
 FORMAT_VERSION = 1
 COLUMNS = {"format_version": "INTEGER", "kind": "VARCHAR", **NODE_COLUMNS, "details": "VARCHAR"}
 _CODE = re.compile(r"-?([\d.]+(e[-+]?\d+)?|inf)")
-_SAFE_TYPE = re.compile(r"[A-Z_ ]+(\(\d+,\d+\))?|ENUM\('([^']|'')*'(, '([^']|'')*')*\)")
+PORTABLE_TYPE = re.compile(r"[A-Z_ ]+(\(\d+,\d+\))?|ENUM\('([^']|'')*'(, '([^']|'')*')*\)")
 
 
 def store(engine: Engine, model: Model) -> str:
@@ -34,8 +34,8 @@ def store(engine: Engine, model: Model) -> str:
     with ExitStack() as uploads:
         for kind, frame in (("node", model.nodes), ("surrogate", model.surrogates)):
             if frame is not None:
-                view = uploads.enter_context(engine.uploaded(frame))
-                parts.append(f"SELECT {FORMAT_VERSION}, '{kind}', {dialect.typed(NODE_COLUMNS)}, NULL FROM {view}")
+                view = uploads.enter_context(engine.uploaded(frame, NODE_COLUMNS))
+                parts.append(f"SELECT {FORMAT_VERSION}, '{kind}', *, NULL FROM {view}")
         return engine.scratch("model", " UNION ALL ".join(parts))
 
 
@@ -45,10 +45,10 @@ def load(engine: Engine, relation: str, shown: str) -> Model:
         return teradata.read_tree(engine, relation, shown)
     if not {"format_version", "kind", "details"} <= present:
         raise Error(f"{shown} is not a model table: it lacks the columns that a trainer's OutputTable has.")
+    stated, text = engine.dialect.try_cast("format_version", "INTEGER"), engine.dialect.type("VARCHAR")
     headers = engine.rows(
-        f"SELECT TRY_CAST(format_version AS INTEGER), CAST(details AS VARCHAR) FROM {relation} "
-        "WHERE CAST(kind AS VARCHAR) = 'model' OR TRY_CAST(format_version AS INTEGER) IS DISTINCT FROM "
-        f"{FORMAT_VERSION} ORDER BY 1 DESC LIMIT 2"
+        f"SELECT {stated}, details::{text} FROM {relation} "
+        f"WHERE kind::{text} = 'model' OR {stated} IS DISTINCT FROM {FORMAT_VERSION} ORDER BY 1 DESC LIMIT 2"
     )
     if other := [version for version, _ in headers if version != FORMAT_VERSION]:
         raise Error(
@@ -79,17 +79,22 @@ def load(engine: Engine, relation: str, shown: str) -> Model:
 
 def typed_nodes(dialect: Dialect, relation: str, surrogates: bool = False) -> str:
     """The node rows with their proper types, which a copy of the table may have changed."""
-    casts = (f"TRY_CAST({dialect.name(name)} AS {kind}) AS {dialect.name(name)}" for name, kind in NODE_COLUMNS.items())
+    casts = (
+        f"{dialect.try_cast(dialect.name(name), kind)} AS {dialect.name(name)}" for name, kind in NODE_COLUMNS.items()
+    )
     wanted = "= 'surrogate'" if surrogates else "NOT IN ('model', 'surrogate')"
-    return f"SELECT {', '.join(casts)} FROM {relation} WHERE coalesce(CAST(kind AS VARCHAR), '') {wanted}"
+    return f"SELECT {', '.join(casts)} FROM {relation} WHERE coalesce({dialect.cast('kind', 'VARCHAR')}, '') {wanted}"
 
 
 def is_current(dialect: Dialect, relation: str, model: Model) -> str:
     """A condition that holds while `relation` still holds `model`."""
     if model.is_foreign:
-        return f"{teradata.fingerprint(relation)} = {dialect.text(model.header.statistics['fingerprint'])}"
+        return (
+            f"{teradata.fingerprint(dialect, relation, model.header.statistics['columns'])} "
+            f"= {dialect.text(model.header.statistics['fingerprint'])}"
+        )
     checksum = dialect.text(f"%{json.loads(_details(model))['checksum']}%")
-    return f"(SELECT count(*) FROM {relation} WHERE CAST(details AS VARCHAR) LIKE {checksum}) = 1"
+    return f"(SELECT count(*) FROM {relation} WHERE {dialect.cast('details', 'VARCHAR')} LIKE {checksum}) = 1"
 
 
 def _details(model: Model) -> str:
@@ -111,7 +116,7 @@ def _checksum(details: dict[str, Any], *frames: pd.DataFrame | None) -> str:
 
 
 def _header(details: dict[str, Any]) -> Header:
-    if not _SAFE_TYPE.fullmatch(details["response_type"]):
+    if not PORTABLE_TYPE.fullmatch(details["response_type"]):
         raise ValueError("the response's type is not a type")
     typed: dict[str, Any] = {
         "labels": tuple(map(str, details["labels"])),

@@ -4,8 +4,12 @@ from functools import cache
 from pathlib import Path
 
 
+def template(name: str, /, **parts: object) -> str:
+    return _text(name).format(**parts)
+
+
 @cache
-def template(name: str) -> str:
+def _text(name: str) -> str:
     """The folder lies inside an installed package and beside a checked-out one."""
     package = Path(__file__).parents[1]
     folder = package / "sql" if (package / "sql").is_dir() else package.parent / "sql"

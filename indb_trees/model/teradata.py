@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from indb_trees.engines.dialect import Dialect
 from indb_trees.engines.engine import Engine
 from indb_trees.errors import Error
 from indb_trees.model.inputs import Input, Kind, as_level
@@ -25,23 +26,25 @@ _MISSING = "<missing>"
 _MOST_DEPTH = 61
 
 
-def fingerprint(relation: str) -> str:
-    return (
-        f"(SELECT md5(string_agg(split::VARCHAR, '' ORDER BY split::VARCHAR)) FROM (SELECT * FROM {relation}) AS split)"
-    )
+def fingerprint(dialect: Dialect, relation: str, columns: list[str]) -> str:
+    split = f"concat_ws('|', {', '.join(dialect.cast(dialect.name(name), 'VARCHAR') for name in columns)})"
+    return f"(SELECT md5({dialect.sorted_text(f'md5({split})')}) FROM {relation})"
 
 
 def read_tree(engine: Engine, relation: str, shown: str) -> Model:
-    present = {column.name.lower() for column in engine.columns(relation)}
+    present = {column.name.lower(): column.name for column in engine.columns(relation)}
     items = (
-        f"{engine.dialect.as_text(name if name in present else 'NULL')} AS {name}" for name in [*REQUIRED, *_OPTIONAL]
+        f"{engine.dialect.as_text(engine.dialect.name(present[name]) if name in present else 'NULL')} AS {name}"
+        for name in [*REQUIRED, *_OPTIONAL]
     )
     rows = engine.frame(f"SELECT {', '.join(items)} FROM {relation}").fillna("").to_dict("records")
     try:
         model = _TreeReader(rows).model()
     except (ValueError, KeyError, OverflowError, csv.Error) as error:
         raise Error(f"The Teradata model {shown} cannot be read: {error}.") from None
-    model.header.statistics["fingerprint"] = engine.row(f"SELECT {fingerprint(relation)}")[0]
+    columns = list(present.values())
+    (found,) = engine.row(f"SELECT {fingerprint(engine.dialect, relation, columns)}")
+    model.header.statistics.update(fingerprint=found, columns=columns)
     return model
 
 

@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 from itertools import groupby
 from typing import Any
 
-from indb_trees.engines.dialect import Column, Dialect, Family
+from indb_trees.engines.dialect import Column, Dialect, Family, Spelling
 from indb_trees.model.inputs import Kind, read
 from indb_trees.model.model import Model
 
@@ -99,7 +99,8 @@ class Wording:
             allowed.high is not None
         )
         tests = [f"{value} {sign} {self.bound(name, bound)}" for sign, bound in bounds]
-        levels = sorted(allowed.excluded if allowed.only is None else allowed.only)
+        named = allowed.excluded if allowed.only is None else allowed.only
+        levels = sorted(own for level in named for own in self.dialect.spellings(level))
         listed = [
             level if kind is Kind.CODE and self._is_bare(name) and "inf" not in level else self.dialect.text(level)
             for level in levels
@@ -115,6 +116,7 @@ class Wording:
 
     def name(self, name: str) -> str:
         is_simple = re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) and name.lower() not in self.keywords
+        is_simple = is_simple and self.dialect.own_name(name) == name
         return name if is_simple else self.dialect.name(name)
 
     def value(self, name: str) -> str:
@@ -122,13 +124,10 @@ class Wording:
         column, kind = self.name(name), self.kinds[name]
         if self._is_bare(name):
             return column
-        if kind is Kind.TEXT:
-            return f"nfc_normalize(trim({column}::VARCHAR, ' '))"
-        return (
-            f"nullif(TRY_CAST({column} AS DOUBLE), 'NaN')"
-            if kind is Kind.NUMBER
-            else read(self.dialect, column, Column(name, "", Family.UNKNOWN), kind)
-        )
+        if kind in (Kind.TEXT, Kind.NUMBER):
+            return self.dialect.plain_value(column, kind is Kind.TEXT)
+        family = Family.NUMBER if kind is Kind.CODE else Family(kind)
+        return read(self.dialect, column, Column(name, self.types.get(name, ""), family), kind)
 
     def _is_bare(self, name: str) -> bool:
         kind, type = self.kinds[name], self.types.get(name, "")
@@ -142,12 +141,18 @@ class Wording:
         """Exact, unless it is rounded to so many `digits`."""
         if self.kinds[name] is Kind.TIME and self._is_bare(name):
             moment = _first_moment(bound) if -6e10 < bound < 2.5e11 else None
-            return f"TIMESTAMP '{moment or '-' * (bound < 0) + 'infinity'}'"
+            return f"{self.dialect.type('TIMESTAMP')} '{moment or '-' * (bound < 0) + 'infinity'}'"
         if digits:
             return f"{bound:.{digits}g}" if abs(bound) < 10**digits else f"{bound:.0f}"
         short = f"{bound:.{_PLAIN_DIGITS}g}" if abs(bound) < 1e7 else f"{bound:.1f}".removesuffix(".0")
         is_plain = abs(bound) < 1e15 and float(short) == bound
-        return short if is_plain else self.dialect.number(bound).strip("()" * math.isfinite(bound))
+        return (
+            short
+            if is_plain
+            else Spelling().number(bound).strip("()")
+            if math.isfinite(bound)
+            else self.dialect.number(bound)
+        )
 
 
 def _first_moment(seconds: float) -> datetime:

@@ -40,7 +40,9 @@ class Fragment:
 class CommonTable:
     """One `name AS (query)` of a WITH clause."""
 
+    # In lower case, and as it was written.
     name: str
+    written: str
     definition: Fragment
     recursive: bool
 
@@ -54,6 +56,8 @@ class Input:
     scope: tuple[CommonTable, ...]
     span: Span
     alias_span: Span
+    # The path, if it names a file.
+    file: str | None = None
 
 
 @dataclass(frozen=True)

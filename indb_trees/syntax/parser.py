@@ -134,14 +134,14 @@ class _Parser:
         return self.next.is_name and self.peek(ahead).key in ("AS", "USING")
 
     def common_table(self, scope: Scope, recursive: bool) -> CommonTable:
-        name, seen_as = self.next.value.lower(), False
+        name, seen_as = self.next.value, False
 
         def done() -> bool:
             nonlocal seen_as
             seen_as = seen_as or self.next.key == "AS"
             return seen_as and self.next.key != "AS" and self.peek(-1).key == ")"
 
-        return CommonTable(name, self.fragment(scope, done), recursive)
+        return CommonTable(name.lower(), name, self.fragment(scope, done), recursive)
 
     def starts_call(self) -> bool:
         """Whether `[db.]Name[@place] ( ON` comes next, which is never valid in plain SQL."""
@@ -174,7 +174,7 @@ class _Parser:
 
     def input(self, scope: Scope) -> Input:
         first = self.at
-        if self.next.key == ")" or not (self.next.is_name or self.next.key == "(" or self.next.kind == "string"):
+        if self.next.key == ")" or not (self.next.is_name or self.next.key == "(" or self.next.is_text):
             raise self.unexpected("a table, a file name or a (query) after ON")
 
         def done() -> bool:
@@ -183,12 +183,13 @@ class _Parser:
 
         relation = self.fragment(scope, done)
         span = alias_span = self.span_from(first)
+        file = self.peek(-1).value if self.at == first + 1 and self.peek(-1).is_text else None
         alias = None
         if self.accept("AS") or (self.next.key not in _INPUT_FOLLOWERS and self.peek(1).key in _INPUT_FOLLOWERS):
             alias_span = self.next.span
             alias = self.name("the input's role, such as InputTable")
         self.skip_placement()
-        return Input(relation, alias, scope, span, alias_span)
+        return Input(relation, alias, scope, span, alias_span, file)
 
     def skip_placement(self) -> None:
         """Pass the clauses that only place rows on Teradata's workers."""
@@ -248,7 +249,7 @@ class _Parser:
             self.qualified_name()
             return Value("".join(token.text for token in self.tokens[first : self.at]), self.span_from(first))
         sign = self.peek(-1).key if self.accept("-", "+") else ""
-        if self.next.kind not in (("number",) if sign else ("number", "string", "dollars")):
+        if self.next.kind != "number" and (sign or not self.next.is_text):
             raise self.unexpected("a value")
         self.at += 1
         return Value(sign + self.peek(-1).value, self.span_from(first))

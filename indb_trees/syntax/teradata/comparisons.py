@@ -1,11 +1,12 @@
-"""Comparisons in which trailing blanks do not count."""
+"""Teradata's operators: comparisons in which trailing blanks do not count, and division."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
-from indb_trees.syntax.groups import Group, Node, joined, key_at, position, split, written
+from indb_trees.syntax.groups import Group, Node, flattened, grouped, joined, key_at, position, split, written
+from indb_trees.syntax.teradata.idioms import Idioms
 from indb_trees.syntax.teradata.types import repeating
 from indb_trees.syntax.tokens import Token
 
@@ -17,15 +18,13 @@ _TYPED_LITERALS = {"DATE", "TIME", "TIMESTAMP", "INTERVAL"}
 CLAUSES = dict.fromkeys(["SELECT", "WHERE", "ON", "HAVING", "QUALIFY", "WHEN", "BY", "VALUES"], True)
 CLAUSES |= dict.fromkeys(["FROM", "JOIN", "SET", "USING", "INTO", "TO"], False)
 KEYWORDS = {*CLAUSES, ",", "AND", "OR", "NOT", "THEN", "ELSE", "AS", "IS", "IN", "BETWEEN", "LIKE", "DISTINCT"}
-# The planner folds this to `$0` for any other type, so joins and filters keep their speed.
-_TRIMMED = "CASE WHEN typeof($0) LIKE 'VARCHAR%' THEN cast_to_type(rtrim(($0)::VARCHAR, ' '), $0) ELSE $0 END"
 
 
 def compares_after(nodes: Sequence[Node], at: int, so_far: bool) -> bool:
     return so_far if key_at(nodes, at - 1) == "DISTINCT" else CLAUSES.get(nodes[at].key, so_far)
 
 
-def ignoring_blanks(nodes: Sequence[Node], compares: bool) -> list[Node]:
+def ignoring_blanks(idioms: Idioms, nodes: Sequence[Node], compares: bool) -> list[Node]:
     """`compares` is how things stand before the first clause."""
     if position(nodes, "PIVOT", "UNPIVOT") == 0:
         return list(nodes)
@@ -33,7 +32,11 @@ def ignoring_blanks(nodes: Sequence[Node], compares: bool) -> list[Node]:
     at = 0
     while at < len(nodes):
         compares, end = compares_after(nodes, at, compares), _operand_end(nodes, at)
-        if compares and end > at and (comparison := _comparison(nodes, at, end)):
+        if (
+            compares
+            and end > at
+            and (comparison := (_comparison if idioms.trimmed else _with_constants)(idioms, nodes, at, end))
+        ):
             rewritten, at = comparison
             result += rewritten
         else:
@@ -42,21 +45,25 @@ def ignoring_blanks(nodes: Sequence[Node], compares: bool) -> list[Node]:
     return result
 
 
-def simple_case(nodes: Sequence[Node]) -> list[Node]:
+def simple_case(idioms: Idioms, nodes: Sequence[Node]) -> list[Node]:
     """The inside of `CASE value WHEN value THEN ...`."""
     first = position(nodes, "WHEN")
-    if not _may_be_text(nodes[:first]) or not _may_be_text(nodes[first + 1 : position(nodes, "THEN")]):
+    if (
+        not idioms.trimmed
+        or not _may_be_text(nodes[:first])
+        or not _may_be_text(nodes[first + 1 : position(nodes, "THEN")])
+    ):
         return list(nodes)
-    result = _trimmed(nodes[:first])
+    result = _trimmed(idioms, nodes[:first])
     while first < len(nodes):
         then = position(nodes, "THEN", start=first)
         following = position(nodes, "WHEN", start=then)
-        result += [nodes[first], *_trimmed(nodes[first + 1 : then]), *nodes[then:following]]
+        result += [nodes[first], *_trimmed(idioms, nodes[first + 1 : then]), *nodes[then:following]]
         first = following
     return result
 
 
-def _comparison(nodes: Sequence[Node], start: int, end: int) -> tuple[list[Node], int] | None:
+def _comparison(idioms: Idioms, nodes: Sequence[Node], start: int, end: int) -> tuple[list[Node], int] | None:
     """If one starts with the operand from `start` to `end`: its new form, and where it ends."""
     verb = end + (key_at(nodes, end) == "NOT")
     key, stop = key_at(nodes, verb), _operand_end(nodes, verb + 1)
@@ -65,20 +72,60 @@ def _comparison(nodes: Sequence[Node], start: int, end: int) -> tuple[list[Node]
         return None
     if key == "IN" and isinstance(listed := right[0], Group) and listed.key == "(" and listed.inner:
         if listed.inner[0].key in ("SELECT", "WITH", "FROM"):
-            template = f"(SELECT {_TRIMMED.replace('$0', 'indb_item')} FROM $0 AS indb_items (indb_item))"
-            return [*_trimmed(left), *sign, *written(template, listed, [listed])], verb + 2
+            template = f"(SELECT {idioms.trimmed.replace('$0', 'indb_item')} FROM $0 AS indb_items (indb_item))"
+            return [*_trimmed(idioms, left), *sign, *written(template, listed, [listed])], verb + 2
         if any(map(_may_be_text, items := split(listed.inner))):
-            trimmed = replace(listed, inner=joined([_trimmed(item) for item in items], listed))
-            return [*_trimmed(left), *sign, trimmed], verb + 2
+            trimmed = replace(listed, inner=joined([_trimmed(idioms, item) for item in items], listed))
+            return [*_trimmed(idioms, left), *sign, trimmed], verb + 2
     elif key in _COMPARISONS and _may_be_text(right):
-        return [*_trimmed(left), *sign, *_trimmed(right)], stop
+        return [*_trimmed(idioms, left), *sign, *_trimmed(idioms, right)], stop
     elif key == "BETWEEN" and _may_be_text(right) and key_at(nodes, stop) == "AND":
         last = _operand_end(nodes, stop + 1)
-        return [*_trimmed(left), *sign, *_trimmed(right), nodes[stop], *_trimmed(nodes[stop + 1 : last])], last
+        return [
+            *_trimmed(idioms, left),
+            *sign,
+            *_trimmed(idioms, right),
+            nodes[stop],
+            *_trimmed(idioms, nodes[stop + 1 : last]),
+        ], last
     return None
 
 
-def _operand_end(nodes: Sequence[Node], at: int) -> int:
+def _with_constants(idioms: Idioms, nodes: Sequence[Node], start: int, end: int) -> tuple[list[Node], int] | None:
+    """Where no expression trims a value and keeps its type, a comparison with constants is written twice."""
+    verb = end + (key_at(nodes, end) == "NOT")
+    key, stop = key_at(nodes, verb), _operand_end(nodes, verb + 1)
+    if key == "BETWEEN" and key_at(nodes, stop) == "AND":
+        stop = _operand_end(nodes, stop + 1)
+    left, rest = nodes[start:end], nodes[end:stop]
+    values = [token for token in flattened(nodes[verb + 1 : stop]) if token.key not in ("(", ",", ")", "AND")]
+    if key not in {*_COMPARISONS, "IN", "BETWEEN"} or not _may_be_text(left):
+        return None
+    if not values or any(token.kind != "string" for token in values):
+        return None
+    trimmed = grouped(_without_blanks(token) if token.kind == "string" else token for token in flattened(rest))
+    template = f"CASE WHEN {idioms.is_text} THEN rtrim(CAST($0 AS {idioms.type('VARCHAR')})) $1 ELSE $0 $2 END"
+    return written(template, left[0], left, trimmed, rest), stop
+
+
+def dividing(idioms: Idioms, nodes: Sequence[Node]) -> list[Node]:
+    """Between integers, a division drops the fraction."""
+    result: list[Node] = []
+    start = at = 0
+    while at < len(nodes):
+        end = max(_operand_end(nodes, at, set()), at + 1) if nodes[at].kind != "symbol" else at + 1
+        if nodes[at].key == "/" and result[start:] and (stop := _operand_end(nodes, at + 1, set())) > at + 1:
+            result[start:], end = written(idioms.division, nodes[at], result[start:], nodes[at + 1 : stop]), stop
+        else:
+            # A product continues only through these.
+            if nodes[at].key not in ("*", "%") and key_at(nodes, at - 1) not in ("*", "%"):
+                start = len(result)
+            result += nodes[at:end]
+        at = end
+    return result
+
+
+def _operand_end(nodes: Sequence[Node], at: int, operators: Container[str] = frozenset({*_ARITHMETIC, "||"})) -> int:
     """The end of the arithmetic that starts at `at`; `at` itself if there is none."""
     end = at
     while True:
@@ -94,7 +141,7 @@ def _operand_end(nodes: Sequence[Node], at: int) -> int:
         ):
             at += 1 if key in ("(", "[") else 2
         end = min(at, len(nodes))
-        if key not in _ARITHMETIC and key != "||":
+        if key not in operators:
             return end
         at += 1
 
@@ -108,9 +155,13 @@ def _may_be_text(operand: Sequence[Node]) -> bool:
     return not (is_row or is_literal or any(node.key in _ARITHMETIC for node in operand))
 
 
-def _trimmed(operand: Sequence[Node]) -> list[Node]:
+def _trimmed(idioms: Idioms, operand: Sequence[Node]) -> list[Node]:
     if not _may_be_text(operand) or (len(operand) == 1 and operand[0].kind == "parameter"):
         return list(operand)
     if len(operand) == 1 and isinstance(literal := operand[0], Token) and literal.kind == "string":
-        return [replace(literal, text=literal.text[:-1].rstrip(" ") + "'")]
-    return repeating(_TRIMMED, operand[0], operand)
+        return [_without_blanks(literal)]
+    return repeating(idioms, idioms.trimmed, operand[0], operand)
+
+
+def _without_blanks(literal: Token) -> Token:
+    return replace(literal, text=literal.text[:-1].rstrip(" ") + "'")

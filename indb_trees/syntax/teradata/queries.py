@@ -8,7 +8,8 @@ from itertools import pairwise
 
 from indb_trees.errors import Error
 from indb_trees.syntax.groups import Group, Node, key_at, keys_at, position, queries_of, split, written
-from indb_trees.syntax.teradata.comparisons import KEYWORDS, compares_after, ignoring_blanks, simple_case
+from indb_trees.syntax.teradata.comparisons import KEYWORDS, compares_after, dividing, ignoring_blanks, simple_case
+from indb_trees.syntax.teradata.idioms import Idioms
 from indb_trees.syntax.teradata.types import Type, cast, read_type
 from indb_trees.syntax.tokens import Token
 
@@ -23,20 +24,16 @@ FUNCTIONS = {
     ("OREPLACE", 2): "replace($0, $1, '')",
     ("OTRANSLATE", 3): "translate($0, $1, $2)",
     ("CHARACTERS", 1): "length($0)",
-    ("ADD_MONTHS", 2): "cast_to_type(($0) + to_months($1), $0)",
+    ("ADD_MONTHS", 2): "add_months($0, $1)",
 }
 _SET_OPERATORS = ("UNION", "INTERSECT", "EXCEPT")
-# SAMPLE applies to the query's result, and ORDER BY still holds.
-_SAMPLE = """SELECT * EXCLUDE (indb_place, indb_draw)
-    FROM (SELECT *, row_number() OVER () AS indb_place, random() AS indb_draw FROM ($0))
-    QUALIFY row_number() OVER (ORDER BY indb_draw) <= {} ORDER BY indb_place"""
 
 
 class Queries:
     """Gives expressions Teradata's meaning. With `spellings`, it also reads what the engine cannot parse."""
 
-    def __init__(self, names: set[str], spellings: bool) -> None:
-        self.names, self.spellings = names, spellings
+    def __init__(self, idioms: Idioms, names: set[str], spellings: bool) -> None:
+        self.idioms, self.names, self.spellings = idioms, names, spellings
         self.saw_teradata = False
 
     def query(self, nodes: Sequence[Node], compares: bool = False) -> list[Node]:
@@ -51,15 +48,18 @@ class Queries:
                 inner = [self.query([item])[0] if i in queries else item for i, item in enumerate(node.inner)]
                 result.append(replace(node, inner=inner))
             elif node.key == "CASE":
-                result.append(replace(node, inner=simple_case(self.query(node.inner, compares=True))))
+                result.append(replace(node, inner=simple_case(self.idioms, self.query(node.inner, compares=True))))
             elif node.key == "(" and (special := self._function(words, at, node, inside)):
                 result[-1:] = special
             else:
                 result.append(replace(node, inner=self.query(node.inner, inside)))
-        return self._limited(ignoring_blanks(result, compares)) if self.spellings else ignoring_blanks(result, compares)
+        result = ignoring_blanks(
+            self.idioms, dividing(self.idioms, result) if "$" in self.idioms.division else result, compares
+        )
+        return self._limited(result) if self.spellings else result
 
     def type(self, nodes: Sequence[Node]) -> Type:
-        found = read_type(nodes, self.names, self.spellings)
+        found = read_type(nodes, self.idioms, self.names, self.spellings)
         self.saw_teradata |= found.is_teradata
         return found
 
@@ -70,8 +70,7 @@ class Queries:
             self.saw_teradata |= spelling is not None
             if key_at(nodes, at - 1) == "::" and node.key in ("FLOAT", "REAL", "BYTEINT"):
                 result += self.type([node]).name
-            elif node.key == "/":
-                # Between integers this drops the fraction; for other numbers it is plain division.
+            elif node.key == "/" and self.idioms.division == "//":
                 result += written("//", node)
             else:
                 result += [node] if spelling is None else written(spelling, node)
@@ -94,13 +93,15 @@ class Queries:
         cut = position(group.inner, "AS")
         if name in ("CAST", "TRYCAST") and 0 < cut < len(group.inner) - 1:
             value = self.query(group.inner[:cut], compares)
-            result = cast(nodes[at - 1], value, self.type(group.inner[cut + 1 :]))
+            result = cast(self.idioms, nodes[at - 1], value, self.type(group.inner[cut + 1 :]))
             is_item = key_at(nodes, 0) == "SELECT" and key_at(nodes, at - 2) in ("SELECT", "DISTINCT", ",")
             is_item &= at < position(nodes, "FROM") and key_at(nodes, at + 1) in (",", "FROM")
             is_column = value[-1].is_name and all(node.key == "." for node in value[1::2])
             self.saw_teradata |= name in self.names
             return written("$0 AS $1", group, result, value[-1:]) if is_item and is_column else result
         template = FUNCTIONS.get((name, len(items))) if name in self.names else None
+        if template and name == "ADD_MONTHS":
+            template = self.idioms.add_months
         if (name, len(items)) == ("RANDOM", 2):
             template = "(($0) + floor(random() * (($1) - ($0) + 1))::INTEGER)"
         if template is None:
@@ -130,7 +131,10 @@ class Queries:
         rest = at + 2 + is_share
         if keys_at(select, rest, "WITH TIES"):
             raise Error("TOP ... WITH TIES is not supported. Use QUALIFY rank() OVER (...) <= n.", select[rest].span)
-        return written(f"$0 LIMIT $1 {'%' * is_share}", select[at], select[:at] + select[rest:], [select[at + 1]])
+        limit = (
+            self.idioms.needed(self.idioms.top_percent, "TOP ... PERCENT", select[at]) if is_share else "$0 LIMIT $1"
+        )
+        return written(limit, select[at], select[:at] + select[rest:], [select[at + 1]])
 
     def _sample(self, select: list[Node]) -> list[Node]:
         for at, (word, size) in enumerate(pairwise(select)):
@@ -140,6 +144,5 @@ class Queries:
                 raise Error("SAMPLE takes one count or one fraction here. To split, use TD_TrainTestSplit.", word.span)
             if isinstance(size, Token) and size.kind == "number":
                 self.saw_teradata = True
-                rows = "round($1 * count(*) OVER ())" if "." in size.text else "$1"
-                return written(_SAMPLE.format(rows), word, select[:at] + select[at + 2 :], [size])
+                return written(self.idioms.samples["." in size.text], word, select[:at] + select[at + 2 :], [size])
         return select

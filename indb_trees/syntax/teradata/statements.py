@@ -11,7 +11,7 @@ from indb_trees.syntax.nodes import TableRules
 from indb_trees.syntax.teradata.queries import FUNCTIONS, OPERATORS, Queries
 from indb_trees.syntax.tokens import Token, spelt
 
-_VERBS = {"DEL": "DELETE", "INS": "INSERT", "UPD": "UPDATE", "BT": "BEGIN", "ET": "COMMIT", "DATABASE": "USE"}
+_VERBS = {"DEL": "DELETE", "INS": "INSERT", "UPD": "UPDATE", "BT": "BEGIN", "ET": "COMMIT"}
 _TEMPORARY = {"VOLATILE", "TEMP", "TEMPORARY"}
 _KINDS = {"SET", "MULTISET", "VOLATILE", "GLOBAL", "FACT", "DIMENSION", "ANALYTIC"}
 # The first words of the clauses that place or index a table's rows.
@@ -21,7 +21,7 @@ _CONSTRAINTS = ("PRIMARY", "UNIQUE", "FOREIGN", "CHECK", "CONSTRAINT")
 OWN_TYPES = frozenset({"BYTEINT", "NUMBER", "CLOB", "VARBYTE", "BYTE"})
 OWN_NAMES = OWN_TYPES | {"TRYCAST", *(name for name, _ in FUNCTIONS)}
 # A statement without any of these words is the engine's own.
-SIGNS = {*_VERBS, *_KINDS, *OPERATORS, "SEL", "TOP", "SAMPLE", "IS"}
+SIGNS = {*_VERBS, "DATABASE", *_KINDS, *OPERATORS, "SEL", "TOP", "SAMPLE", "IS"}
 SIGNS |= {"RENAME", "COLLECT", "LOCK", "LOCKING", "REPLACE", "HELP", "DELETE"}
 SIGNS |= {"INDEX", "COMMIT", "DISTRIBUTE", "DATA", "FALLBACK", "JOURNAL"}
 SIGNS |= {"CASESPECIFIC", "CS", "FORMAT", "TITLE", "COMPRESS", "LONG"}
@@ -57,7 +57,7 @@ class Translation(Queries):
             start = position(nodes, "ON") + 1
             start = start if start < len(nodes) else 2 + (key_at(nodes, 1) == "SUMMARY")
             start += key_at(nodes, start) == "TEMPORARY"
-            return written("ANALYZE $0", first, nodes[start : _name_end(nodes, start)])
+            return written(self.idioms.analyze, first, nodes[start : _name_end(nodes, start)])
         if keys_at(nodes, 0, "RENAME TABLE") or keys_at(nodes, 0, "RENAME VIEW"):
             old, new = nodes[2 : (end := _name_end(nodes, 2))], nodes[end + 1 :]
             if len(old) > 1 and len(new) > 1 and _parts(old)[-2].lower() != _parts(new)[0].lower():
@@ -66,7 +66,7 @@ class Translation(Queries):
         if keys_at(nodes, 0, "REPLACE VIEW"):
             return written("CREATE OR $0", first, nodes)
         if keys_at(nodes, 0, "HELP TABLE"):
-            return written("DESCRIBE $0", first, nodes[2:])
+            return written(self.idioms.describe, first, nodes[2:])
         if verb in ("DELETE", "INSERT"):
             link = "FROM" if verb == "DELETE" else "INTO"
             bare = rest[key_at(rest, 0) == link : len(rest) - (key_at(rest, len(rest) - 1) == "ALL")]
@@ -74,6 +74,8 @@ class Translation(Queries):
                 key_at(rest, 0) == "OR" or (len(bare) == len(rest) - 1 and rest[0].key == link)
             )
             return None if is_usual else written(f"{verb} {link} $0", first, bare)
+        if first.key == "DATABASE":
+            return written(self.idioms.use, first, rest)
         return written(f"{verb} $0", first, rest) if first.key in _VERBS else None
 
     def _create(self, nodes: list[Node], table: int, kinds: set[str]) -> list[Node]:
@@ -99,12 +101,13 @@ class Translation(Queries):
         if empties and not is_temporary:
             raise Error("ON COMMIT DELETE ROWS is for a VOLATILE table.", clauses[0].span)
         if "SET" in kinds or keys or empties:
+            self.idioms.needed(self.idioms.unique, "SET, UNIQUE or ON COMMIT DELETE ROWS in CREATE TABLE", nodes[0])
             if start > table + 1:
                 raise Error("IF NOT EXISTS cannot go with SET, UNIQUE or ON COMMIT DELETE ROWS.", nodes[table + 1].span)
             self.rules = TableRules(_parts(name), True, is_temporary, "SET" in kinds, empties, tuple(keys))
         head = f"CREATE {'OR REPLACE ' * ('OR' in kinds)}{'TEMPORARY ' * is_temporary}TABLE $0"
         definitions = [replace(c, inner=joined([self._column(item) for item in split(c.inner)], c)) for c in columns]
-        body = f"{head} $1" + " AS $2 $3" * (query < len(nodes))
+        body = f"{head} $1" + f" AS {self.idioms.sources[key_at(data, 1) == 'NO']}" * (query < len(nodes))
         return written(body, nodes[0], nodes[table + 1 : end], definitions, source, data)
 
     def _source(self, nodes: list[Node]) -> tuple[list[Node], list[Node], list[Node]]:
@@ -126,7 +129,9 @@ class Translation(Queries):
         if len(nodes) < 2 or nodes[0].key in _CONSTRAINTS:
             return nodes
         type = self.type(nodes[1:])
-        return written(f"$0 $1 $2 {'COLLATE NOCASE' * type.ignores_case}", nodes[0], nodes[:1], type.name, type.rest)
+        return written(
+            f"$0 $1 $2 {self.idioms.ignoring_case * type.ignores_case}", nodes[0], nodes[:1], type.name, type.rest
+        )
 
 
 def _name_end(nodes: Sequence[Node], start: int) -> int:

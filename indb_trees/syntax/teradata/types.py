@@ -7,18 +7,13 @@ from dataclasses import dataclass, field
 
 from indb_trees.errors import Error
 from indb_trees.syntax.groups import Group, Node, flattened, key_at, keys_at, written
+from indb_trees.syntax.teradata.idioms import Idioms
 from indb_trees.syntax.tokens import Token
 
 # Written out more than once, a longer expression could grow without bound.
 _MOST_REPEATED_TOKENS = 40
 _SIZELESS = {"FLOAT": "DOUBLE", "REAL": "DOUBLE", "CLOB": "VARCHAR", "BYTE": "BLOB", "VARBYTE": "BLOB", "BLOB": "BLOB"}
 _INTEGERS = {"BYTEINT", "TINYINT", "SMALLINT", "INT", "INTEGER", "BIGINT"}
-# Every branch binds for every type, and the planner keeps one.
-_WHOLE_PART = """CASE
-    WHEN typeof($0) IN ('DOUBLE', 'FLOAT') THEN trunc(TRY_CAST($0 AS DOUBLE))::HUGEINT
-    WHEN typeof($0) = 'DATE' THEN strftime(TRY_CAST($0 AS DATE), '%Y%m%d')::HUGEINT - 19000000
-    WHEN typeof($0) SIMILAR TO '.*INT.*|BOOLEAN' THEN ($0)::HUGEINT
-    ELSE trunc(($0)::VARCHAR::DECIMAL(38, 18))::HUGEINT END"""
 
 
 @dataclass
@@ -33,20 +28,20 @@ class Type:
     is_teradata: bool = False
 
 
-def read_type(nodes: Sequence[Node], names: set[str], spellings: bool) -> Type:
+def read_type(nodes: Sequence[Node], idioms: Idioms, names: set[str], spellings: bool) -> Type:
     """`names` are those of Teradata's own that the engine does not know. Attributes are read with `spellings`."""
     first = nodes[0]
     size = [node for node in nodes[1:2] if node.key == "("]
     found, at = Type(list(nodes[: 1 + len(size)]), is_teradata=first.key in names), 1 + len(size)
     if keys_at(nodes, 0, "LONG VARCHAR"):
-        found, at = Type(written("VARCHAR", first), is_teradata=True), 2
+        found, at = Type(written(idioms.type("VARCHAR"), first), is_teradata=True), 2
     elif first.key == "NUMBER" and found.is_teradata:
         is_exact = size and "*" not in (token.key for token in flattened(size))
-        found.name = written("DECIMAL $0" if is_exact else "DOUBLE", first, size)
+        found.name = written("DECIMAL $0" if is_exact else idioms.type("DOUBLE"), first, size)
     elif first.key == "BYTEINT" and found.is_teradata:
-        found.name = written("TINYINT", first)
+        found.name = written(idioms.type("TINYINT"), first)
     elif first.key in _SIZELESS:
-        found.name = written(_SIZELESS[first.key], first)
+        found.name = written(idioms.type(_SIZELESS[first.key]), first)
     if not spellings:
         found.rest, at = list(nodes[at:]), len(nodes)
     while at < len(nodes):
@@ -69,25 +64,28 @@ def read_type(nodes: Sequence[Node], names: set[str], spellings: bool) -> Type:
     return found
 
 
-def cast(function: Node, value: list[Node], type: Type) -> list[Node]:
+def cast(idioms: Idioms, function: Node, value: list[Node], type: Type) -> list[Node]:
     """To an integer it drops the fraction, and to a text of some length it drops what does not fit."""
     if type.format and type.format.value.upper() != "YYYY-MM-DD":
         raise Error("FORMAT in a CAST is not supported. Use strptime or strftime.", type.format.span)
     name, size = type.name[0].key, type.name[-1]
     if name in _INTEGERS and not type.rest and key_at(value, 0) != "NULL":
-        value = written(
-            "TRY($0)" if function.key != "CAST" else "$0", function, repeating(_WHOLE_PART, function, value)
-        )
-    verb = "CAST" if function.key == "CAST" else "TRY_CAST"
+        whole = repeating(idioms, idioms.whole_part, function, value)
+        value = whole if function.key == "CAST" else written(idioms.attempt, function, value, whole)
+    verb = "CAST" if function.key == "CAST" else idioms.needed(idioms.try_cast, "TRYCAST", function)
     result = written(f"{verb}($0 AS $1 $2)", function, value, type.name, type.rest)
     if name in ("CHAR", "CHARACTER", "VARCHAR") and isinstance(size, Group):
         result = written("left($0, $1)", function, result, size.inner)
-    return written("($0 COLLATE NOCASE)", function, result) if type.ignores_case else result
+    return (
+        written(f"($0 {idioms.needed(idioms.ignoring_case, 'NOT CASESPECIFIC in a CAST', function)})", function, result)
+        if type.ignores_case
+        else result
+    )
 
 
-def repeating(template: str, at: Node, value: Sequence[Node]) -> list[Node]:
+def repeating(idioms: Idioms, template: str, at: Node, value: Sequence[Node]) -> list[Node]:
     """`template`, which may use `$0` many times. A long value or a subquery is still written once."""
     keys = [token.key for token in flattened(value)]
-    if len(keys) <= _MOST_REPEATED_TOKENS and "FROM" not in keys:
+    if not idioms.once or (len(keys) <= _MOST_REPEATED_TOKENS and "FROM" not in keys):
         return written(template, at, value)
-    return written(f"list_transform([$0], lambda indb_value: {template.replace('$0', 'indb_value')})[1]", at, value)
+    return written(idioms.once.format(template.replace("$0", "indb_value")), at, value)

@@ -1,0 +1,52 @@
+"""Choosing the engine for a path, a URL or an open connection. A driver is imported only when it is needed."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import duckdb
+
+from indb_trees.engines.duckdb_engine import DuckDBEngine, wrapped_errors
+from indb_trees.engines.engine import Engine
+from indb_trees.errors import Error
+
+# Taken for a path, it would make a file that is named after a password.
+_NOT_A_PATH = re.compile(r"://|\bpassword\s*=|\b(dbname|host|user)=\S* \w+=")
+
+
+def opened(database: Any, options: dict[str, Any]) -> Engine:
+    """No message may quote `database`, which can hold a password."""
+    if isinstance(database, duckdb.DuckDBPyConnection):
+        return DuckDBEngine(database)
+    url, classes = database if isinstance(database, str) else "", type(database).__mro__
+    kinds = {(own.__module__.partition(".")[0], own.__name__) for own in classes}
+    if url.startswith(("postgresql://", "postgres://")) or ("psycopg", "Connection") in kinds:
+        with _needing("postgres", "PostgreSQL"):
+            from indb_trees.engines.postgresql_engine import PostgreSQLEngine
+            from indb_trees.engines.postgresql_url import connected
+
+        return PostgreSQLEngine(connected(url, options) if url else database)
+    if url.startswith("sc://") or ("pyspark", "SparkSession") in kinds:
+        with _needing("spark", "Spark"):
+            from indb_trees.engines.spark_engine import SparkEngine, remote_session
+
+            return SparkEngine(remote_session(url, options) if url else database)
+    if not isinstance(database, str | os.PathLike) or _NOT_A_PATH.search(os.fspath(database)):
+        raise Error(
+            "connect takes the path of a DuckDB database, a postgresql:// or sc:// URL, an open DuckDB or psycopg 3 "
+            "connection, or a SparkSession."
+        )
+    with wrapped_errors():
+        return DuckDBEngine(duckdb.connect(os.fspath(database), **options))
+
+
+@contextmanager
+def _needing(extra: str, title: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise Error(f'{title} needs an extra. In a checkout, run: pip install ".[{extra}]"\n({error})') from None

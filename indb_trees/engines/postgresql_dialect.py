@@ -1,0 +1,204 @@
+"""Writing SQL for PostgreSQL."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import string
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from indb_trees.engines.dialect import Column, Family, Spelling, Unquoted, WalkingDialect
+from indb_trees.errors import Error
+
+MAX_NAME_BYTES = 63
+# SQL cannot raise an error, so `checked` casts its message, after this mark, to a boolean.
+FAILURE_MARK = "indb_trees: "
+_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+# Before version 16, the only cast that does not fail is one of a text that matches.
+_NUMBER = r"^\s*[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity|nan)\s*$"
+_READABLE = {
+    "DOUBLE": _NUMBER,
+    "BOOLEAN": r"^\s*(t|true|y|yes|1|f|false|n|no|0)\s*$",
+    "TIMESTAMP": r"^\s*([0-9]{4}[-/][0-9]+[-/][0-9]+([ t][0-9]+:[0-9:.]+(z|[-+][0-9:]+)?)?|-?infinity)\s*$",
+    "TIME": r"^\s*[0-9]+:[0-9:.]+\s*$",
+    "INTERVAL": r"^\s*(-?[0-9.]+ *(year|mon|month|week|day|hour|min|minute|sec|second)s? *|-?[0-9]+:[0-9:.]+ *)+$",
+}
+
+
+def folded(name: str) -> str:
+    return name.translate(_LOWER) if isinstance(name, Unquoted) else name
+
+
+class PostgreSQLSpelling(Spelling):
+    types: ClassVar = {
+        **dict.fromkeys(["TINYINT", "UTINYINT"], "smallint"),
+        **dict.fromkeys(["HUGEINT", "UHUGEINT", "UBIGINT", "BIGNUM"], "numeric"),
+        **dict.fromkeys(["TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"], "timestamp"),
+        **dict.fromkeys(["VARCHAR", "ENUM"], "text"),
+        "USMALLINT": "integer",
+        "UINTEGER": "bigint",
+        "FLOAT": "real",
+        "DOUBLE": "float8",
+    }
+
+    def number(self, value: float) -> str:
+        return f"'{float(value)!r}'::float8"
+
+    def text(self, value: str) -> str:
+        if "\0" in value:
+            raise Error("A level or a label holds a NUL character, which PostgreSQL's text cannot.")
+        # An E string means the same under any setting of standard_conforming_strings.
+        return "E" + super().text(value).replace("\\", "\\\\") if "\\" in value else super().text(value)
+
+    def select(self, items: Sequence[str], query: str) -> str:
+        return f"SELECT {', '.join(items)} FROM ({query} OFFSET 0) AS q"
+
+
+@dataclass(frozen=True)
+class PostgreSQLDialect(PostgreSQLSpelling, WalkingDialect):
+    # Only then can it compose accents.
+    is_unicode: bool = True
+
+    title, ranks_natively = "PostgreSQL", True
+    # A row must fit a page of 8 kB, a table has at most 1,600 columns, and a query 1,664.
+    most_columns = 700
+    most_compiled_nodes, most_compiled_trees = 50_000, 1500
+
+    def name(self, *parts: str) -> str:
+        return super().name(*(_shortened(folded(part) or " ") for part in parts))
+
+    def own_name(self, name: str) -> str:
+        # So that a script finds it under any spelling without quotes.
+        return folded(Unquoted(name))
+
+    def file(self, path: str) -> str:
+        raise Error("PostgreSQL cannot read a file in ON. Load it into a table first.")
+
+    def range(self, start: int, stop: int) -> str:
+        return f"generate_series({start}, {stop - 1})"
+
+    def beside(self, rows: str, kept: Sequence[str], query: Callable[[str, bool], str]) -> str:
+        # A filter cannot pass the OFFSET in `select`, so the rows stay outside it.
+        items = ", ".join([*kept, "indb_own.*"])
+        return f"SELECT {items} FROM ({rows}) AS indb_row, LATERAL ({query('SELECT indb_row.*', False)}) AS indb_own"
+
+    def as_number(self, sql: str, family: Family, type: str = "") -> str:
+        if family in (Family.TIME, Family.INTERVAL):
+            return f"extract(epoch FROM {sql})::float8"
+        if family is Family.BOOLEAN:
+            return f"({sql})::integer::float8"
+        # Adding zero turns -0 into 0.
+        return f"nullif({(self.try_cast if family is Family.TEXT else self.cast)(sql, 'DOUBLE')} + 0, 'NaN')"
+
+    def parse_seconds(self, sql: str, family: Family) -> str:
+        types = ["TIMESTAMP", "TIME"] if family is Family.TIME else ["INTERVAL"]
+        return f"coalesce({', '.join(self.as_number(self.try_cast(sql, type), family) for type in types)})"
+
+    def try_cast(self, sql: str, type: str) -> str:
+        text = f"({sql})::text"
+        if type not in _READABLE:
+            return self.cast(text, type)
+        return f'CASE WHEN {text} COLLATE "C" ~* {self.text(_READABLE[type])} THEN {self.cast(text, type)} END'
+
+    def as_text(self, sql: str) -> str:
+        return f'(rtrim(({sql})::text) COLLATE "C")'
+
+    def as_level(self, sql: str) -> str:
+        return f'({"normalize" * self.is_unicode}(btrim(({sql})::text)) COLLATE "C")'
+
+    def spellings(self, level: str) -> set[str]:
+        return {level} if self.is_unicode else {level, unicodedata.normalize("NFD", level)}
+
+    def as_code(self, sql: str, column: Column) -> str:
+        if column.is_integer:
+            return self.as_text(sql)
+        text, number = f"({sql})::text", self.try_cast(sql, "DOUBLE")
+        return self.as_text(
+            f"CASE WHEN {number} IS NULL THEN {text} WHEN {text}::float8 = 'NaN' THEN NULL "
+            f"WHEN {self.is_whole(f'{text}::float8')} AND abs({text}::float8) < 1e38 THEN round({text}::numeric)::text "
+            f"ELSE replace({text}::float8::text, 'Infinity', 'inf') END"
+        )
+
+    def checked(self, value: str, is_wrong: str, *message: str) -> str:
+        # The subquery keeps the planner from trying the cast of a constant message.
+        failure = f"concat((SELECT {self.text(FAILURE_MARK)}), {', '.join(message)})::boolean"
+        return f"CASE WHEN CASE WHEN {is_wrong} THEN {failure} ELSE TRUE END THEN {value} END"
+
+    def quotient(self, sql: str, divisor: object) -> str:
+        return f"({sql} / {divisor})"
+
+    def hash(self, *expressions: str) -> str:
+        return f"hash_record_extended(ROW({', '.join(expressions)}), 0)"
+
+    def uniform(self, key: str, salt: str) -> str:
+        return f"((hashint8extended({key}, {salt}) & {2**53 - 1}) * {self.number(2.0**-53)})"
+
+    def about_distinct(self, sql: str) -> str:
+        return f"count(DISTINCT {sql})"
+
+    def extreme(self, which: str, sql: str, column: Column) -> str:
+        if column.family is Family.BOOLEAN:
+            return f"bool_{'and' if which == 'min' else 'or'}({sql})"
+        if column.type == "UUID":
+            return f"{which}({sql}::text)::uuid"
+        return f"{which}({sql})"
+
+    def quantiles(self, sql: str, shares: Sequence[float]) -> str:
+        return f"percentile_cont({self.constants(shares, 'DOUBLE')}) WITHIN GROUP (ORDER BY {sql})"
+
+    def constants(self, values: Iterable[object], type: str) -> str:
+        return f"'{{{','.join(map(str, values))}}}'::{self.type(type)}[]"
+
+    def pick(self, expressions: Sequence[str], index: str) -> str:
+        if len(expressions) > 32 or len(expressions) == 1:
+            return super().pick(expressions, index)
+        # Quicker than building the list.
+        return f"CASE {index} {' '.join(f'WHEN {i} THEN {sql}' for i, sql in enumerate(expressions))} END"
+
+    def bit(self, bits: NDArray[np.bool_], index: str) -> str:
+        return f"get_bit(B'{(bits.astype(np.uint8) + ord('0')).tobytes().decode()}', {index})"
+
+    def level_number(self, sql: str, levels: Sequence[str]) -> str:
+        # The keys of a jsonb are searched by halves.
+        numbers = {level: number for number, level in enumerate(levels) if "\0" not in level}
+        numbers = {own: number for level, number in numbers.items() for own in self.spellings(level)} | numbers
+        return f"({self.text(json.dumps(numbers, ensure_ascii=False))}::jsonb -> {sql})::integer"
+
+    def has_repeats(self, array: str) -> str:
+        return f"(SELECT count(item) > count(DISTINCT item) FROM unnest({array}) AS item)"
+
+    def spread(self, array: str) -> str:
+        return f"(SELECT stddev_samp(item) FROM unnest({array}) AS item)"
+
+    def weighted_median(self, values: str, weights: str) -> str:
+        return (
+            "(SELECT min(item) "
+            "FROM (SELECT item, sum(weight) OVER (ORDER BY item) AS upto, sum(weight) OVER () AS total "
+            f"FROM unnest({values}, {weights}) AS items (item, weight)) AS sums WHERE upto >= total * 0.4999999999)"
+        )
+
+    def mapped(self, array: str, item: str, value: str) -> str:
+        return f"ARRAY(SELECT {value} FROM unnest({array}) AS {item})"
+
+    def sum_of(self, array: str) -> str:
+        return f"(SELECT sum(item) FROM unnest({array}) AS item)"
+
+    def walked(self, starts: str, step: str, most_steps: int) -> str:
+        return (
+            f"ARRAY(WITH RECURSIVE walk (here, start) AS (SELECT * FROM unnest({starts}) WITH ORDINALITY "
+            f"UNION ALL SELECT {step}, start FROM walk "
+            "WHERE here >= 0) SELECT here FROM walk WHERE here < 0 ORDER BY start)"
+        )
+
+
+def _shortened(name: str) -> str:
+    """The server would cut a long name short, and so could make two alike."""
+    if len(encoded := name.encode()) <= MAX_NAME_BYTES:
+        return name
+    return f"{encoded[: MAX_NAME_BYTES - 9].decode(errors='ignore')}_{hashlib.sha256(encoded).hexdigest()[:8]}"

@@ -1,0 +1,416 @@
+"""Running SQL on PostgreSQL."""
+
+from __future__ import annotations
+
+import os
+import re
+import struct
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import psycopg
+from numpy.typing import NDArray
+from psycopg.pq import TransactionStatus
+from psycopg.rows import tuple_row
+from psycopg.sql import Literal
+
+from indb_trees.engines.copying import CopyingEngine, with_integers
+from indb_trees.engines.dialect import Column, Family
+from indb_trees.engines.engine import Parameters, TableName, log
+from indb_trees.engines.postgresql_aliases import with_aliases
+from indb_trees.engines.postgresql_dialect import FAILURE_MARK, MAX_NAME_BYTES, PostgreSQLDialect, folded
+from indb_trees.engines.results import Fetched, Result, Row, frame_of
+from indb_trees.errors import Error, also_ours, masked
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_OLDEST_VERSION = 14
+_INTEGERS = {"int2": "SMALLINT", "int4": "INTEGER", "int8": "BIGINT"}
+_TYPES = {
+    Family.NUMBER: {**_INTEGERS, "float4": "FLOAT", "float8": "DOUBLE", "numeric": "NUMERIC"},
+    Family.TEXT: {"text": "VARCHAR", "varchar": "VARCHAR", "bpchar": "VARCHAR", "uuid": "UUID"},
+    Family.TIME: {"date": "DATE", "time": "TIME", "timestamp": "TIMESTAMP", "timestamptz": "TIMESTAMP WITH TIME ZONE"},
+    Family.BOOLEAN: {"bool": "BOOLEAN"},
+    Family.INTERVAL: {"interval": "INTERVAL"},
+}
+_BY_OID = {
+    psycopg.postgres.types[own].oid: (name, family) for family, names in _TYPES.items() for own, name in names.items()
+}
+_FRAME_TYPES = {"boolean": "BOOLEAN", "integer": "BIGINT", "floating": "DOUBLE", "mixed-integer-float": "DOUBLE"}
+_FRAME_TYPES |= {"decimal": "NUMERIC", "date": "DATE", "time": "TIME", "datetime": "TIMESTAMP", "timedelta": "INTERVAL"}
+# Compiling our long expressions takes far longer than running them.
+_SCORING_SETTINGS = {"jit": "off"}
+# A histogram's hash table should stay in memory, and a query should end soon after its client has gone.
+_TRAINING_SETTINGS = {**_SCORING_SETTINGS, "work_mem": "256MB", "client_connection_check_interval": "1s"}
+_FAILURE = re.compile(f'{FAILURE_MARK}(.*)["»“]', re.DOTALL)
+_PLAIN_OUTPUT = re.compile(r'(("[^"]*")+|\w+)(\.(("[^"]*")+|\w+))?')
+
+
+class PostgreSQLEngine(CopyingEngine):
+    """A transaction keeps the lock and the files of each table that it drops, so emptied tables are used again."""
+
+    connection: psycopg.Connection[Any]
+    dialect: PostgreSQLDialect
+    threads = os.cpu_count() or 1
+
+    def __init__(self, connection: psycopg.Connection[Any]) -> None:
+        super().__init__()
+        with self.errors():
+            self._version = connection.info.server_version // 10_000
+            encoding = connection.info.parameter_status("server_encoding")
+        if self._version < _OLDEST_VERSION:
+            raise Error(f"The server is PostgreSQL {self._version}, but must be {_OLDEST_VERSION} or later.")
+        self.connection, self.dialect = connection, PostgreSQLDialect(encoding == "UTF8")
+        self._our_names = re.compile(rf"\$?{self._prefix}\w+")
+        # The temporary table that each scratch name stands for, and the columns of each temporary table.
+        self._holders: dict[str, str] = {}
+        self._shapes: dict[str, list[Column]] = {}
+        self._spaces = 0
+
+    @contextmanager
+    def errors(self) -> Iterator[None]:
+        try:
+            yield
+        except Error:
+            raise
+        except psycopg.Error as error:
+            raise also_ours(error, _message(error)) from None
+
+    def _execute(self, sql: str, binary: bool = False, is_ours: bool = True) -> psycopg.Cursor[Row]:
+        if is_ours:
+            sql = self._our_names.sub(lambda name: self._holders.get(name[0], name[0]), sql)
+            sql = with_aliases(sql) if self._version < 16 else sql
+        log(sql)
+        with self.errors():
+            # Written in as constants, because CREATE VIEW and the like take no parameters.
+            for name, value in self.bound(sql).items():
+                constant = f"({Literal(value).as_string(self.connection)})"
+                sql = re.sub(rf"\${name}\b", constant.replace("\\", "\\\\"), sql)
+            return psycopg.Cursor(self.connection, row_factory=tuple_row).execute(sql, prepare=False, binary=binary)
+
+    def takes_whole(self, parameters: Parameters) -> bool:
+        return not parameters
+
+    def send(self, sql: str, parameters: Parameters = None) -> Result:
+        is_ours = parameters is None
+        with self._with_settings(_SCORING_SETTINGS) if is_ours and "indb_own" in sql else nullcontext():
+            cursor = self._execute(sql, is_ours=is_ours)
+        while cursor.nextset():
+            pass
+        return Fetched(cursor.description, lambda: cursor) if cursor.description else Fetched()
+
+    def materialized(self, sql: str) -> Result:
+        with self._with_settings(_SCORING_SETTINGS):
+            return self.send(sql)
+
+    @contextmanager
+    def showing(self, frames: Mapping[str, Any]) -> Iterator[None]:
+        import pandas as pd
+
+        with self.scratch_space():
+            for name, frame in frames.items():
+                if not isinstance(frame, pd.DataFrame):
+                    raise Error(
+                        f"On PostgreSQL, an input is a name, a (query) or a pandas DataFrame, not {type(frame)}."
+                    )
+                types = {str(column): _frame_type(own) for column, own in frame.items()}
+                self._scratch.append(name)
+                self._copy(name, frame, types)
+            yield
+
+    def rehearse(self, sql: str) -> None:
+        if re.match(r"(?i)[\s(]*(SELECT|WITH|INSERT|UPDATE|DELETE|CREATE\s+(\w+\s+)?TABLE)\b", sql):
+            with self._with_settings(_SCORING_SETTINGS):
+                self.run(f"EXPLAIN {sql}")
+
+    def close(self, is_owned: bool) -> None:
+        if is_owned:
+            self.connection.close()
+
+    def run(self, sql: str) -> None:
+        self._execute(sql)
+
+    def rows(self, sql: str) -> list[Row]:
+        cursor = self._execute(sql, binary=True)
+        if any(column.type_display == "numeric" for column in cursor.description or ()):
+            return [tuple(map(_plain, row)) for row in cursor]
+        return cursor.fetchall()
+
+    def arrays(self, sql: str) -> Sequence[NDArray[Any]]:
+        # One string of records, which numpy reads at once. Each has a count, and each field a type and a length.
+        (records,) = self.row(f"SELECT string_agg(record_send(indb_row), '') FROM ({sql}) AS indb_row")
+        if records is None:
+            return [np.empty(0, np.int64) for _ in self.columns(f"({sql})")]
+        formats, offsets, end = [], [], 4
+        for _ in range(struct.unpack_from(">i", records)[0]):
+            oid, size = struct.unpack_from(">ii", records, end)
+            formats.append(f"{'f' if _BY_OID[oid][0] == 'DOUBLE' else 'i'}{size}")
+            offsets.append(end + 8)
+            end += 8 + size
+        count = len(records) // end
+        return [
+            np.ndarray(count, f">{own}", records, at, end).astype(own) for own, at in zip(formats, offsets, strict=True)
+        ]
+
+    def frame(self, sql: str) -> pd.DataFrame:
+        cursor = self._execute(sql, binary=True)
+        columns = self._described(cursor)
+        return frame_of(columns, list(zip(*cursor.fetchall(), strict=True)) or [()] * len(columns))
+
+    def columns(self, relation: str) -> list[Column]:
+        return self._described(self._execute(f"SELECT * FROM {relation} LIMIT 0"))
+
+    def _described(self, cursor: psycopg.Cursor[Row]) -> list[Column]:
+        known = dict(_BY_OID)
+        if others := {own.type_code for own in cursor.description or ()} - set(known):
+            for oid, name, is_text in self.rows(
+                "SELECT oid, format_type(oid, NULL), typcategory IN ('S', 'E') FROM pg_catalog.pg_type "
+                f"WHERE oid IN ({', '.join(map(str, others))})"
+            ):
+                known[oid] = name, Family.TEXT if is_text else Family.OTHER
+        columns = []
+        for own in cursor.description or ():
+            name, family = known[own.type_code]
+            if name == "NUMERIC" and own.precision and 0 <= (own.scale or 0) <= own.precision <= 38:
+                name = f"DECIMAL({own.precision},{own.scale})"
+            columns.append(Column(own.name, name, family, name in _INTEGERS.values()))
+        return columns
+
+    @contextmanager
+    def scratch_space(self) -> Iterator[None]:
+        self._spaces += 1
+        try:
+            with super().scratch_space():
+                yield
+        finally:
+            self._spaces -= 1
+            if not self._spaces:
+                tables, self._shapes, self._holders, self._scratch = list(self._shapes), {}, {}, []
+                # A failed transaction refuses this, and its rollback removes the tables.
+                with suppress(Error):
+                    if tables:
+                        self.run(f"DROP TABLE IF EXISTS {', '.join(f'pg_temp.{table}' for table in tables)}")
+
+    def _fill(self, name: str, query: str, rows: int | None) -> None:
+        shape, held = self.columns(f"({query})"), set(self._holders.values())
+        # A text column keeps the collation of the query that made it.
+        is_plain = not any(column.family is Family.TEXT for column in shape)
+        spares = (table for table, own in self._shapes.items() if own == shape and table not in held)
+        if spare := next(spares, None) if is_plain else None:
+            self.run(f"INSERT INTO {spare} {query}")
+        else:
+            self._shapes[spare := self.fresh_name("table")] = shape
+            self.run(f"CREATE TEMPORARY TABLE {spare} AS {query}")
+        self._holders[name] = spare
+
+    def _discard(self, name: str) -> None:
+        if table := self._holders.pop(name, None):
+            self.run(f"TRUNCATE {table}")
+
+    def _types_of(self, table: str) -> Mapping[str, str]:
+        return {column.name: column.type for column in self._shapes[self._holders[table]]}
+
+    def _refill(self, table: str, query: str) -> None:
+        old = self._holders[table]
+        self._fill(table, query, None)
+        self.run(f"TRUNCATE {old}")
+
+    def snapshot(self, relation: str, columns: Sequence[str], must_last: bool) -> str:
+        # Under READ COMMITTED, each statement would see other sessions' latest rows.
+        is_steady = not must_last and self.row("SHOW transaction_isolation")[0] in ("repeatable read", "serializable")
+        if is_steady and _is_plain(self.row(f"EXPLAIN (VERBOSE, FORMAT json) SELECT * FROM {relation}")[0][0]["Plan"]):
+            return relation
+        return self.scratch("snapshot", f"SELECT {', '.join(columns)} FROM {relation}")
+
+    @contextmanager
+    def uploaded(self, frame: pd.DataFrame, types: Mapping[str, str]) -> Iterator[str]:
+        self._scratch.append(name := self.fresh_name("upload"))
+        self._copy(name, with_integers(frame, types), types)
+        yield name
+        self.drop(name)
+
+    def _copy(self, name: str, frame: pd.DataFrame, types: Mapping[str, str]) -> None:
+        self._fill(name, f"SELECT {self.dialect.typed(types, 'NULL')} WHERE FALSE", None)
+        log(sql := f"COPY {self._holders[name]} FROM STDIN")
+        with self.errors(), self.connection.cursor().copy(sql) as copy:
+            for row in frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None):
+                copy.write_row(row)
+
+    def in_transaction(self) -> bool:
+        return not self.connection.autocommit or self.connection.info.transaction_status != TransactionStatus.IDLE
+
+    def is_aborted(self) -> bool:
+        return not self.connection.closed and self.connection.info.transaction_status == TransactionStatus.INERROR
+
+    def _begin(self, is_reading: bool) -> str:
+        return "BEGIN ISOLATION LEVEL REPEATABLE READ" if is_reading else "BEGIN"
+
+    def end_transaction(self, commits: bool) -> None:
+        with self.errors():
+            (self.connection.commit if commits else self.connection.rollback)()
+
+    @contextmanager
+    def sparing_transaction(self) -> Iterator[None]:
+        if not self.in_transaction():
+            yield
+            return
+        self.run(f"SAVEPOINT {self._prefix}")
+        try:
+            yield
+        except BaseException:
+            with suppress(Error):
+                self.run(f"ROLLBACK TO {self._prefix}; RELEASE {self._prefix}")
+            raise
+        self.run(f"RELEASE {self._prefix}")
+
+    @contextmanager
+    def tuned(self) -> Iterator[None]:
+        settings = dict(_TRAINING_SETTINGS)
+        has_more, is_windows = self.row(
+            f"SELECT pg_size_bytes(current_setting('work_mem')) > pg_size_bytes('{settings['work_mem']}'), "
+            "version() ~* 'msvc|visual|mingw|windows'"
+        )
+        for name in ["work_mem"] * has_more + ["client_connection_check_interval"] * is_windows:
+            del settings[name]
+        with self._with_settings(settings):
+            yield
+
+    @contextmanager
+    def _with_settings(self, settings: Mapping[str, str]) -> Iterator[None]:
+        def change(values: Mapping[str, str]) -> None:
+            # In the caller's transaction they are local, so that one of the caller's own local settings stays so.
+            items = (f"set_config('{name}', {self.dialect.text(own)}, {is_local})" for name, own in values.items())
+            self.run(f"SELECT {', '.join(items)}")
+
+        is_local = self.in_transaction()
+        before = self.row("SELECT " + ", ".join(f"current_setting('{name}')" for name in settings))
+        try:
+            change(settings)
+            yield
+        finally:
+            with suppress(Error):
+                change(dict(zip(settings, before, strict=True)))
+
+    def create(self, location: tuple[str, ...], query: str, is_temporary: bool, replaces: bool) -> None:
+        name = self.dialect.name(*location)
+        if replaces and self.columns(name) == self.columns(f"({query})"):
+            # The table keeps its grants, and views over it do not stand in the way.
+            self.run(f"DELETE FROM {name}; INSERT INTO {name} {query}")
+        else:
+            self.run(f"DROP TABLE {name}; " * replaces + f"CREATE TABLE {name} AS {query}")
+
+    def locate(self, table: TableName) -> tuple[str, ...]:
+        *place, name = map(folded, table.parts)
+        if len(name.encode()) > MAX_NAME_BYTES:
+            raise Error(f"The name {name} is longer than {MAX_NAME_BYTES} bytes, which is PostgreSQL's limit.")
+        if table.temporary:
+            if place:
+                raise Error(f"The VOLATILE table {table} cannot belong to a database or schema.")
+            return "pg_temp", name
+        wanted = self.dialect.text(place[-1]) if place else "current_schema()"
+        found = self.rows(
+            "SELECT nspname::text, current_database()::text, has_schema_privilege(oid, 'CREATE') "
+            f"FROM pg_catalog.pg_namespace WHERE nspname = {wanted}"
+        )
+        if not found or place[:-1] not in ([], [found[0][1]]):
+            cause = f"there is no schema named {'.'.join(place)}" if place else "no schema is on the search_path"
+            raise Error(f"Cannot create {table}: {cause}.")
+        if not (found[0][2] or self.kind_of((found[0][0], name))):
+            raise Error(
+                f"Cannot create {table}: this role may not create tables in {found[0][0]}. Use OUT VOLATILE TABLE."
+            )
+        return found[0][0], name
+
+    def _oid(self, location: tuple[str, ...]) -> str:
+        return f"to_regclass({self.dialect.text(self.dialect.name(*location))})"
+
+    def kind_of(self, location: tuple[str, ...]) -> str | None:
+        found = self.rows(
+            "SELECT CASE WHEN relkind IN ('v', 'm') THEN 'view' WHEN relkind = 'r' AND oid NOT IN "
+            "(SELECT inhrelid FROM pg_catalog.pg_inherits) THEN 'table' ELSE 'relation other than a plain table' END "
+            f"FROM pg_catalog.pg_class WHERE oid = {self._oid(location)}"
+        )
+        return found[0][0] if found else None
+
+    def reads(self, relation: str, location: tuple[str, ...]) -> bool:
+        # A view's dependencies include the tables that a plan would leave out.
+        view = ("pg_temp", self.fresh_name("view"))
+        with self.transaction():
+            self.run(f"CREATE VIEW {self.dialect.name(*view)} AS SELECT 1 FROM {relation}")
+            found = self.rows(
+                f"WITH RECURSIVE used (id) AS (SELECT {self._oid(view)}::oid UNION SELECT refobjid FROM used "
+                "JOIN pg_catalog.pg_rewrite AS rule ON ev_class = id JOIN pg_catalog.pg_depend ON objid = rule.oid) "
+                f"SELECT 1 FROM used WHERE id = {self._oid(location)}"
+            )
+            self.run(f"DROP VIEW {self.dialect.name(*view)}")
+        return bool(found)
+
+    def table_columns(self) -> dict[str, list[str]]:
+        return dict(
+            self.rows(
+                "SELECT table_name::text, array_agg(column_name::text) FROM information_schema.columns "
+                "WHERE table_schema = ANY (current_schemas(TRUE)) AND table_schema <> 'pg_catalog' GROUP BY 1"
+            )
+        )
+
+    def parses(self, sql: str) -> bool:
+        if self.is_aborted():
+            return not re.fullmatch(r"(?i)\s*(bt|et)\s*;?\s*", sql)
+        # Preparing runs nothing. A statement that fails for another reason than its syntax still parses.
+        is_open = self.connection.info.transaction_status == TransactionStatus.INTRANS
+        if is_open:
+            self.run(f"SAVEPOINT {self._prefix}")
+        with self.errors():
+            outcome = self.connection.pgconn.prepare(b"", with_aliases(sql).encode(self.connection.info.encoding))
+        if is_open:
+            self.run(f"ROLLBACK TO {self._prefix}; RELEASE {self._prefix}")
+        return outcome.error_field(psycopg.pq.DiagnosticField.SQLSTATE) != b"42601"
+
+    def knows(self, name: str, is_type: bool) -> bool:
+        names = "pg_catalog.pg_type WHERE typname" if is_type else "pg_catalog.pg_proc WHERE proname"
+        return not self.is_aborted() and bool(self.rows(f"SELECT 1 FROM {names} = {self.dialect.text(name.lower())}"))
+
+    def keywords(self) -> set[str]:
+        return {word for (word,) in self.rows("SELECT word FROM pg_get_keywords() WHERE catcode <> 'U'")}
+
+    def commented(self, comment: str) -> list[tuple[str, ...]]:
+        return self.rows(
+            "SELECT CASE relpersistence WHEN 't' THEN 'pg_temp' ELSE nspname::text END, relname::text "
+            "FROM pg_catalog.pg_description JOIN pg_catalog.pg_class AS own ON own.oid = objoid "
+            "JOIN pg_catalog.pg_namespace AS place ON place.oid = relnamespace "
+            f"WHERE strpos(description, {self.dialect.text(comment)}) > 0 AND NOT pg_is_other_temp_schema(place.oid)"
+        )
+
+
+def _message(error: psycopg.Error) -> str:
+    """With the excerpt of the statement last."""
+    facts = error.diag
+    if failure := _FAILURE.search(facts.message_primary or ""):
+        return failure[1]
+    excerpt = re.search(r"\nLINE \d+: .*\n *\^", str(error))
+    lines = filter(None, [facts.message_primary or str(error), facts.message_detail, facts.message_hint])
+    return masked("\n".join([*lines, *([excerpt[0]] if excerpt else [])]))
+
+
+def _frame_type(values: pd.Series[Any]) -> str:
+    from pandas.api.types import infer_dtype
+
+    is_zoned = getattr(values.dtype, "tz", None) is not None
+    return "TIMESTAMP WITH TIME ZONE" if is_zoned else _FRAME_TYPES.get(infer_dtype(values).rstrip("64"), "VARCHAR")
+
+
+def _plain(value: object) -> object:
+    """A sum of integers is a NUMERIC."""
+    return value if not isinstance(value, Decimal) else int(value) if value.as_tuple().exponent == 0 else float(value)
+
+
+def _is_plain(plan: dict[str, Any]) -> bool:
+    """Whether it only reads stored columns, so that running it again is cheap and gives the same."""
+    if plan["Node Type"] in ("Append", "Gather"):
+        return all(map(_is_plain, plan["Plans"]))
+    is_scan = plan["Node Type"] == "Seq Scan" and "Filter" not in plan
+    return is_scan and all(map(_PLAIN_OUTPUT.fullmatch, plan["Output"]))

@@ -1,0 +1,378 @@
+"""Running SQL on Spark, in a session of its own or through Spark Connect."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pyarrow
+from numpy.typing import NDArray
+from py4j.protocol import Py4JError
+from pyspark.errors import ParseException, PySparkException
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import DataType
+
+from indb_trees.engines.copying import CopyingEngine, with_integers
+from indb_trees.engines.dialect import Column, Family
+from indb_trees.engines.engine import Parameters, TableName, log
+from indb_trees.engines.results import Fetched, Result, Row, frame_of
+from indb_trees.engines.spark_dialect import SparkDialect
+from indb_trees.errors import Error, masked
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_INTEGERS = {"tinyint": "TINYINT", "smallint": "SMALLINT", "int": "INTEGER", "bigint": "BIGINT"}
+_TYPES = {
+    Family.NUMBER: {**_INTEGERS, "float": "FLOAT", "double": "DOUBLE", "void": "DOUBLE"},
+    Family.TEXT: dict.fromkeys(["string", "varchar", "char"], "VARCHAR"),
+    Family.TIME: {"date": "DATE", "timestamp_ntz": "TIMESTAMP", "timestamp": "TIMESTAMP WITH TIME ZONE"},
+    Family.BOOLEAN: {"boolean": "BOOLEAN"},
+}
+_ROWS_PER_PARTITION = 500_000
+_TRAINING_SETTINGS = {
+    # Spark writes out the plan of each statement, with all its constants.
+    "spark.sql.maxPlanStringLength": "100000",
+    "spark.sql.ui.explainMode": "simple",
+}
+_VIEW = re.compile(r"(?i)\s*CREATE\s+(OR\s+REPLACE\s+)?(?=VIEW)")
+_TEMPORARY_TABLE = re.compile(r"(?is)\s*CREATE\s+(OR\s+REPLACE\s+)?TEMPORARY\s+TABLE\s+((?:`[^`]*`)+|\w+)(.*)")
+
+
+@dataclass
+class _Lazy:
+    """The rows come to Python only if the user fetches them."""
+
+    frame: DataFrame
+
+    def rows(self) -> Iterator[Row]:
+        return map(tuple, self.frame.toLocalIterator())
+
+    def to_arrow_table(self) -> pyarrow.Table:
+        return self.frame.toArrow()
+
+    def df(self) -> pd.DataFrame:
+        table = self.to_arrow_table()
+        fields = (f.with_type(pyarrow.float64()) if pyarrow.types.is_decimal(f.type) else f for f in table.schema)
+        frame: pd.DataFrame = table.cast(pyarrow.schema(fields)).to_pandas()
+        return frame
+
+
+class SparkEngine(CopyingEngine):
+    """A scratch table is a temporary view of a local checkpoint, so that no plan or lineage reaches back past it."""
+
+    connection: SparkSession
+    dialect = SparkDialect()
+    threads = os.cpu_count() or 1
+
+    def __init__(self, session: SparkSession) -> None:
+        super().__init__()
+        if int(session.version.partition(".")[0]) < 4:
+            raise Error(f"This is Spark {session.version}, but it must be 4.0 or later.")
+        self.connection = session
+        self._frames: dict[str, DataFrame] = {}
+        # The hidden table that holds the rows of each VOLATILE table, and the views of the user's DataFrames.
+        self._volatile: dict[str, str] = {}
+        self._shown: list[str] = []
+
+    @contextmanager
+    def errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (PySparkException, Py4JError) as error:
+            raise Error(_message(error)) from None
+
+    def _query(self, sql: str) -> DataFrame:
+        log(sql)
+        with self.errors():
+            return self.connection.sql(sql, self.bound(sql) or None)
+
+    def takes_whole(self, parameters: Parameters) -> bool:
+        return False
+
+    def send(self, sql: str, parameters: Parameters = None) -> Result:
+        if temporary := _TEMPORARY_TABLE.fullmatch(sql):
+            replaces, name, definition = temporary.groups()
+            self._create_volatile(name.strip("`").replace("``", "`"), definition, bool(replaces))
+            return Fetched()
+        with self.errors():
+            result = _Lazy(self._statement(sql))
+            fields = result.frame.schema.fields
+        if not fields:
+            return Fetched()
+        return Fetched([(f.name, f.dataType, None, None, None, None, f.nullable) for f in fields], result.rows, result)
+
+    def _statement(self, sql: str) -> DataFrame:
+        try:
+            return self._query(sql)
+        except Error as error:
+            # As on PostgreSQL, a view over a VOLATILE table lasts as long as that does.
+            is_volatile = any(self.dialect.name(name) in error.message.lower() for name in self._volatile)
+            if not (is_volatile and "INVALID_TEMP_OBJ_REFERENCE" in error.message and (view := _VIEW.match(sql))):
+                raise
+        return self._query(f"{view[0]}TEMPORARY {sql[view.end() :]}")
+
+    def materialized(self, sql: str) -> Result:
+        result = self.send(sql)
+        if isinstance(result, Fetched) and isinstance(result.whole, _Lazy):
+            with self.errors():
+                table = result.whole.frame.toArrow()
+            return Fetched(result.description, lambda: _rows(table))
+        return result
+
+    @contextmanager
+    def showing(self, frames: Mapping[str, Any]) -> Iterator[None]:
+        # They stay until `close`, because a result is read later.
+        for name, frame in frames.items():
+            with self.errors():
+                if not isinstance(frame, DataFrame):
+                    frame = self.connection.createDataFrame(pyarrow.table(frame))
+                frame.createOrReplaceTempView(name)
+            self._shown.append(name)
+        yield
+
+    def rehearse(self, sql: str) -> None:
+        # Any other statement would run at once, and EXPLAIN does not raise.
+        if re.match(r"(?i)[\s(]*SELECT\b", sql):
+            self.columns(f"({sql}\n)")
+
+    def close(self, is_owned: bool) -> None:
+        with suppress(Error), self.errors():
+            for name in [*self._shown, *self._volatile]:
+                self._drop_view(name)
+            self._shown = []
+        if is_owned:
+            self.connection.stop()
+
+    def _drop_view(self, name: str) -> None:
+        self.run(f"DROP VIEW IF EXISTS {self.dialect.name(name)}" if self.kind_of((name,)) else "SELECT 1")
+        if hidden := self._volatile.pop(name.lower(), None):
+            self.run(f"DROP TABLE IF EXISTS {hidden}")
+
+    def run(self, sql: str) -> None:
+        self._query(sql)
+
+    def _table(self, sql: str) -> pyarrow.Table:
+        with self.errors():
+            return self._query(sql).toArrow()
+
+    def rows(self, sql: str) -> list[Row]:
+        return _rows(self._table(sql))
+
+    def arrays(self, sql: str) -> Sequence[NDArray[Any]]:
+        return [column.to_numpy() for column in self._table(sql).columns]
+
+    def frame(self, sql: str) -> pd.DataFrame:
+        return frame_of(self.columns(f"({sql})"), (column.to_pandas() for column in self._table(sql).columns))
+
+    def columns(self, relation: str) -> list[Column]:
+        with self.errors():
+            return [_column(f.name, f.dataType) for f in self._query(f"SELECT * FROM {relation}").schema]
+
+    def _fill(self, name: str, query: str, rows: int | None) -> None:
+        with self.errors():
+            frame = self._query(query)
+            if rows:
+                frame = frame.repartition(math.ceil(rows / _ROWS_PER_PARTITION))
+            self._frames[name] = frame.localCheckpoint()
+            self._frames[name].createOrReplaceTempView(name)
+
+    def _discard(self, name: str) -> None:
+        with self.errors():
+            self.connection.catalog.dropTempView(name)
+            _release(self._frames.pop(name, None))
+
+    def _types_of(self, table: str) -> Mapping[str, str]:
+        return {f.name: _column(f.name, f.dataType).type for f in self._frames[table].schema}
+
+    def _refill(self, table: str, query: str) -> None:
+        old = self._frames[table]
+        self._fill(table, query, None)
+        _release(old)
+
+    def snapshot(self, relation: str, columns: Sequence[str], must_last: bool) -> str:
+        query = f"SELECT {', '.join(columns)} FROM {relation}"
+        steps = re.findall(r"(?m)^\(\d+\) (\w+ ?\w*)", plan := self.row(f"EXPLAIN FORMATTED {query}")[0])
+        is_plain = {step.strip() for step in steps} <= {"Scan parquet", "Scan orc", "ColumnarToRow", "Project"}
+        if must_last or not is_plain or not steps or " AS " in plan:
+            return self.scratch("snapshot", query)
+        # The view keeps the list of files.
+        self._scratch.append(name := self.fresh_name("snapshot"))
+        with self.errors():
+            self._query(query).createOrReplaceTempView(name)
+        return name
+
+    @contextmanager
+    def uploaded(self, frame: pd.DataFrame, types: Mapping[str, str]) -> Iterator[str]:
+        columns = (pyarrow.array(own, from_pandas=True) for _, own in with_integers(frame, types).items())
+        texts = {f"c{i}": own.cast(pyarrow.string()) for i, own in enumerate(columns)}
+        items = (
+            f"{self.dialect.cast(f'c{i}', types[name])} AS {self.dialect.name(name)}" for i, name in enumerate(types)
+        )
+        self._scratch.append(name := self.fresh_name("upload"))
+        with self.errors():
+            self.connection.createDataFrame(pyarrow.table(texts)).createOrReplaceTempView(name)
+        yield f"(SELECT {', '.join(items)} FROM {name})"
+        self.drop(name)
+
+    def in_transaction(self) -> bool:
+        """Spark has none, so there is never one to begin."""
+        return True
+
+    def is_aborted(self) -> bool:
+        return False
+
+    def end_transaction(self, commits: bool) -> None:
+        if not commits:
+            raise Error("Spark has no transactions to roll back.")
+
+    def sparing_transaction(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    @contextmanager
+    def tuned(self) -> Iterator[None]:
+        with self._with_settings(_TRAINING_SETTINGS):
+            yield
+
+    @contextmanager
+    def _with_settings(self, settings: Mapping[str, str]) -> Iterator[None]:
+        conf = self.connection.conf
+        before = {name: conf.get(name, None) for name in settings}
+        try:
+            for name, value in settings.items():
+                conf.set(name, value)
+            yield
+        finally:
+            for name, old in before.items():
+                conf.unset(name) if old is None else conf.set(name, old)
+
+    def create(self, location: tuple[str, ...], query: str, is_temporary: bool, replaces: bool) -> None:
+        name = self.dialect.name(*location)
+        if is_temporary:
+            self._create_volatile(location[-1], f" AS {query}", replaces)
+        elif not replaces:
+            self.run(f"CREATE TABLE {name} AS {query}")
+        else:
+            # The old table goes only once the new one is written.
+            staged = self.dialect.name(*location[:-1], self.fresh_name("staged"))
+            self.run(f"CREATE TABLE {staged} AS {query}")
+            self.run(f"DROP TABLE {name}")
+            self.run(f"ALTER TABLE {staged} RENAME TO {self.dialect.name(*location[1:])}")
+
+    def _create_volatile(self, name: str, definition: str, replaces: bool) -> None:
+        """Spark has no temporary table. A temporary view of a hidden table's files takes inserts, as one would."""
+        if not replaces and self.kind_of((name,)):
+            raise Error(f"The temporary table {name} already exists.")
+        hidden = self.dialect.name(*self.locate(TableName((self.fresh_name("volatile"),))))
+        self.run(f"CREATE TABLE {hidden} {definition}")
+        self._drop_view(name)
+        self._volatile[name.lower()] = hidden
+        facts = {key: value for key, value, _ in self.rows(f"DESCRIBE TABLE EXTENDED {hidden}")}
+        with self.errors():
+            columns = self.connection.table(hidden).schema.toDDL()
+        self.run(
+            f"CREATE TEMPORARY VIEW {self.dialect.name(name)} ({columns}) USING {facts['Provider']} "
+            f"OPTIONS (path {self.dialect.text(facts['Location'])})"
+        )
+
+    def locate(self, table: TableName) -> tuple[str, ...]:
+        *place, name = table.parts
+        if table.temporary:
+            if place:
+                raise Error(f"The VOLATILE table {table} cannot belong to a database or schema.")
+            return (name,)
+        with self.errors():
+            catalog = self.connection.catalog
+            place = [catalog.currentCatalog(), catalog.currentDatabase()][: 2 - len(place)] + place
+            if not catalog.databaseExists(self.dialect.name(*place)):
+                raise Error(f"Cannot create {table}: there is no schema named {place[-1]}.")
+        if place[0] == "spark_catalog" and not re.fullmatch(r"\w+", name, re.ASCII):
+            raise Error(f"Cannot create {table}: on Spark, a table's name has only letters, digits and underscores.")
+        return *place, name
+
+    def kind_of(self, location: tuple[str, ...]) -> str | None:
+        name, catalog = self.dialect.name(*location), self.connection.catalog
+        with self.errors():
+            if not catalog.tableExists(name) or (found := catalog.getTable(name)).isTemporary != (len(location) == 1):
+                return None
+        is_volatile = found.isTemporary and location[0].lower() in self._volatile
+        return "table" if is_volatile or found.tableType in ("MANAGED", "EXTERNAL") else "view"
+
+    def reads(self, relation: str, location: tuple[str, ...]) -> bool:
+        with self._with_settings({"spark.sql.maxPlanStringLength": str(2**30)}), self.errors():
+            plan = self.row(f"EXPLAIN EXTENDED SELECT * FROM {relation}")[0]
+            own, read = (
+                set(self._query(f"SELECT * FROM {sql}").inputFiles())
+                for sql in (self.dialect.name(*location), relation)
+            )
+        return bool(own & read or re.search(rf"(?im)SubqueryAlias {re.escape('.'.join(location))}$", plan))
+
+    def table_columns(self) -> dict[str, list[str]]:
+        names = [name for _, name, _ in self.rows("SHOW TABLES")]
+        return {name: [column.name for column in self.columns(self.dialect.name(name))] for name in names}
+
+    def parses(self, sql: str) -> bool:
+        try:
+            self.connection.sql(f"EXPLAIN {sql}")
+        except PySparkException as error:
+            return not isinstance(error, ParseException)
+        return True
+
+    def knows(self, name: str, is_type: bool) -> bool:
+        with self.errors():
+            return name == "BYTE" if is_type else self.connection.catalog.functionExists(name)
+
+    def keywords(self) -> set[str]:
+        return {word.lower() for (word,) in self.rows("SELECT keyword FROM sql_keywords()")}
+
+    def commented(self, comment: str) -> list[tuple[str, ...]]:
+        """Spark refuses the tables that would need such a comment."""
+        return []
+
+
+def remote_session(url: str, options: dict[str, Any]) -> SparkSession:
+    """`options` are Spark's settings."""
+    try:
+        return SparkSession.builder.remote(url).config(map=options).create()
+    except ImportError:
+        raise
+    except (PySparkException, ValueError) as error:
+        # It may quote the URL, whose parameters include a token.
+        message = "The sc:// URL is malformed." if isinstance(error, ValueError) else _message(error)
+    raise Error(message)
+
+
+def _release(checkpoint: DataFrame | None) -> None:
+    """`unpersist` knows only cached plans. Spark Connect frees a checkpoint once its DataFrame is gone."""
+    if checkpoint is not None and "_jdf" in vars(checkpoint):
+        checkpoint._jdf.queryExecution().logical().rdd().unpersist(False)
+
+
+def _rows(table: pyarrow.Table) -> list[Row]:
+    return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
+
+
+def _column(name: str, type: DataType) -> Column:
+    own = type.simpleString()
+    word = re.split(r"\W", own)[0]
+    for family, names in _TYPES.items():
+        if word in names:
+            return Column(name, names[word], family, word in _INTEGERS)
+    if word == "decimal":
+        return Column(name, own.upper(), Family.NUMBER)
+    if word == "interval" and not re.search("year|month", own):
+        return Column(name, own, Family.INTERVAL)
+    return Column(name, own, Family.TIME if word == "time" else Family.OTHER)
+
+
+def _message(error: Exception) -> str:
+    """Without the plan, the statement and the stack that follow it."""
+    text = str(error)
+    if raised := re.search(r"\[USER_RAISED_EXCEPTION\] (.*?) SQLSTATE", text, re.DOTALL):
+        return raised[1]
+    return masked(re.split(r" SQLSTATE|\n\s+at |\n\nJVM stacktrace|\n== SQL", text)[0].strip())
