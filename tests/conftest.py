@@ -1,5 +1,6 @@
 import os
 import shutil
+import socket
 from collections import defaultdict
 from contextlib import ExitStack
 from uuid import uuid4
@@ -68,8 +69,13 @@ def postgresql(postgresql_url):
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
+    """It also serves Spark Connect, on the loopback address."""
     needed(servers.has_spark(), "pyspark with Java")
-    with servers.spark("local[2]", tmp_path_factory.mktemp("warehouse")) as session:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        settings = {"spark.connect.grpc.binding.port": free.getsockname()[1]}
+    settings["spark.connect.grpc.binding.address"] = "127.0.0.1"
+    settings["spark.plugins"] = "org.apache.spark.sql.connect.SparkConnectPlugin"
+    with servers.spark("local[2]", tmp_path_factory.mktemp("warehouse"), **settings) as session:
         yield session
 
 

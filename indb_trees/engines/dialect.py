@@ -97,12 +97,16 @@ class Dialect(Spelling, ABC):
     title: ClassVar[str]
     # The most inputs that a scratch table holds as columns.
     most_columns: ClassVar[float] = math.inf
-    # It works on columns in one process, so a scan for each input, or a join for each level of a tree, is cheap.
-    is_columnar: ClassVar[bool] = False
+    # A compiled model has a column for each tree.
+    most_compiled_trees: ClassVar[float] = math.inf
+    # A row's bins are best kept in one list.
+    lists_bins: ClassVar[bool] = False
     # Its width_bucket takes a list of edges.
     ranks_natively: ClassVar[bool] = False
     # In a scratch table's query: a number that differs for each row, and rises with their order.
     serial: ClassVar[str] = "row_number() OVER ()"
+    # The same in an update, if that cannot use `serial`.
+    row_id: ClassVar[str | None] = None
 
     def own_name(self, name: str) -> str:
         """The name of an output column that we make up."""
@@ -162,6 +166,10 @@ class Dialect(Spelling, ABC):
 
     # Numbers
 
+    def varying(self, value: float) -> str:
+        """A constant that differs between statements which are otherwise alike."""
+        return self.number(value) if isinstance(value, float) else str(value)
+
     def rounded(self, sql: str) -> str:
         """The nearest BIGINT."""
         return f"CAST({sql} AS BIGINT)"
@@ -179,7 +187,7 @@ class Dialect(Spelling, ABC):
 
     def key(self, bits: int) -> str:
         """A constant of the type of `hash`."""
-        return f"CAST({bits - 2**63} AS BIGINT)"
+        return f"CAST({self.varying(bits - 2**63)} AS BIGINT)"
 
     @abstractmethod
     def uniform(self, key: str, salt: str) -> str:
@@ -245,6 +253,10 @@ class Dialect(Spelling, ABC):
         """Select items that turn a row into one for each place in lists of one length. The keys name them."""
         return ", ".join(f"unnest({array}) AS {name}" for name, array in arrays.items())
 
+    def loaded(self, array: str) -> str:
+        """A stored list, ready to be read many times."""
+        return array
+
     @abstractmethod
     def has_repeats(self, array: str) -> str:
         """Whether an item other than NULL occurs twice."""
@@ -258,12 +270,11 @@ class Dialect(Spelling, ABC):
         """The least of a list of values at which their weights reach half of the total."""
 
 
-class WalkingDialect(Dialect):
-    """It scores a large model by walking constant lists, where DuckDB joins the model's table."""
+class RowDialect(Dialect):
+    """For an engine that works a row at a time. It scans a table once for many inputs, and walks a large model."""
 
-    # Past these, the engine takes longer to plan a model's CASEs than to walk it, or has too few columns.
-    most_compiled_nodes: ClassVar[int]
-    most_compiled_trees: ClassVar[int]
+    # More would make the hash table of an aggregate outgrow the processor's cache.
+    inputs_per_scan: ClassVar[int]
 
     @abstractmethod
     def mapped(self, array: str, item: str, value: str) -> str:

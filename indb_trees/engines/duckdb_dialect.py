@@ -14,7 +14,7 @@ _LONG_LIST = 3000
 
 
 class DuckDBDialect(Dialect):
-    title, is_columnar = "DuckDB", True
+    title, row_id = "DuckDB", "rowid"
     # Its own NUMERIC has three decimals.
     types: ClassVar = {"NUMERIC": "DOUBLE"}
 

@@ -6,7 +6,7 @@ import logging
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from itertools import count
 from typing import TYPE_CHECKING, Any
@@ -125,6 +125,9 @@ class Engine(ABC):
     def update(self, table: str, values: Mapping[str, str], added: Mapping[str, str], where: str | None = None) -> None:
         """Set columns of a scratch table. `added` has the types of those that are new."""
 
+    def settle(self, table: str) -> None:  # noqa: B027
+        """Many queries will read the table, so any updates that were put off are due."""
+
     @abstractmethod
     def _fill(self, name: str, query: str, rows: int | None) -> None: ...
 
@@ -203,6 +206,10 @@ class Engine(ABC):
     @abstractmethod
     def tuned(self) -> AbstractContextManager[None]:
         """Settings that suit training, restored afterwards."""
+
+    def growing(self, rows: int) -> AbstractContextManager[None]:
+        """Settings for statements that read only scratch tables, of about so many rows."""
+        return nullcontext()
 
     @abstractmethod
     def sparing_transaction(self) -> AbstractContextManager[None]:

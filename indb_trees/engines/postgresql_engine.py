@@ -358,7 +358,7 @@ class PostgreSQLEngine(CopyingEngine):
         )
 
     def parses(self, sql: str) -> bool:
-        if self.is_aborted():
+        if self.connection.closed or self.is_aborted():
             return not re.fullmatch(r"(?i)\s*(bt|et)\s*;?\s*", sql)
         # Preparing runs nothing. A statement that fails for another reason than its syntax still parses.
         is_open = self.connection.info.transaction_status == TransactionStatus.INTRANS

@@ -13,7 +13,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from indb_trees.engines.dialect import Column, Family, Spelling, WalkingDialect
+from indb_trees.engines.dialect import Column, Family, RowDialect, Spelling
 from indb_trees.errors import Error
 
 # A map is searched from its start, so more levels than this are dealt into several.
@@ -46,9 +46,9 @@ class SparkSpelling(Spelling):
         return f"timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', CAST({sql} AS TIMESTAMP_NTZ)) / 1e6"
 
 
-class SparkDialect(SparkSpelling, WalkingDialect):
+class SparkDialect(SparkSpelling, RowDialect):
     title, serial = "Spark", "monotonically_increasing_id()"
-    most_compiled_nodes, most_compiled_trees = 15_000, 1500
+    inputs_per_scan, lists_bins = 40, True
 
     def parameter(self, name: str) -> str:
         return f":{name}"
@@ -104,6 +104,10 @@ class SparkDialect(SparkSpelling, WalkingDialect):
     def checked(self, value: str, is_wrong: str, *message: str) -> str:
         texts = ", ".join(f"CAST({part} AS STRING)" for part in message)
         return f"CASE WHEN {is_wrong} THEN raise_error(concat_ws('', {texts})) ELSE {value} END"
+
+    def varying(self, value: float) -> str:
+        # Spark compiles each query, and reuses the code if only lists differ. New code runs slowly at first.
+        return f"get(array({super().varying(value)}), 0 * spark_partition_id())"
 
     def rounded(self, sql: str) -> str:
         return f"CAST(rint({sql}) AS BIGINT)"

@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pyarrow
@@ -34,11 +35,26 @@ _TYPES = {
     Family.TIME: {"date": "DATE", "timestamp_ntz": "TIMESTAMP", "timestamp": "TIMESTAMP WITH TIME ZONE"},
     Family.BOOLEAN: {"boolean": "BOOLEAN"},
 }
-_ROWS_PER_PARTITION = 500_000
+_ROWS_PER_PARTITION = 250_000
+# Three levels of a tree. More would not fit a method that Java compiles.
+_MOST_PENDING = 8
+# Java only interprets a longer method.
+_SCORING_SETTINGS = {"spark.sql.codegen.hugeMethodLimit": "8000"}
 _TRAINING_SETTINGS = {
+    **_SCORING_SETTINGS,
     # Spark writes out the plan of each statement, with all its constants.
     "spark.sql.maxPlanStringLength": "100000",
     "spark.sql.ui.explainMode": "simple",
+    # It takes time that doubles with each input of a row's key.
+    "spark.sql.constraintPropagation.enabled": "false",
+}
+_GROWING_SETTINGS = {
+    # Adapting a plan makes a job of each stage.
+    "spark.sql.adaptive.enabled": "false",
+    # Our sums cannot overflow, and checking them takes a fifth of the time.
+    "spark.sql.ansi.enabled": "false",
+    # A histogram's cells would soon fill the small first level.
+    "spark.sql.codegen.aggregate.map.twolevel.enabled": "false",
 }
 _VIEW = re.compile(r"(?i)\s*CREATE\s+(OR\s+REPLACE\s+)?(?=VIEW)")
 _TEMPORARY_TABLE = re.compile(r"(?is)\s*CREATE\s+(OR\s+REPLACE\s+)?TEMPORARY\s+TABLE\s+((?:`[^`]*`)+|\w+)(.*)")
@@ -49,18 +65,30 @@ class _Lazy:
     """The rows come to Python only if the user fetches them."""
 
     frame: DataFrame
+    settings: Callable[[], AbstractContextManager[None]]
 
     def rows(self) -> Iterator[Row]:
-        return map(tuple, self.frame.toLocalIterator())
+        with self.settings():
+            return map(tuple, self.frame.toLocalIterator())
 
     def to_arrow_table(self) -> pyarrow.Table:
-        return self.frame.toArrow()
+        with self.settings():
+            return self.frame.toArrow()
 
     def df(self) -> pd.DataFrame:
         table = self.to_arrow_table()
         fields = (f.with_type(pyarrow.float64()) if pyarrow.types.is_decimal(f.type) else f for f in table.schema)
         frame: pd.DataFrame = table.cast(pyarrow.schema(fields)).to_pandas()
         return frame
+
+
+@dataclass
+class _Scratch:
+    checkpoint: DataFrame
+    # With the changes since then, and about how much work they are.
+    frame: DataFrame
+    rows: int | None
+    pending: float = 0
 
 
 class SparkEngine(CopyingEngine):
@@ -75,7 +103,7 @@ class SparkEngine(CopyingEngine):
         if int(session.version.partition(".")[0]) < 4:
             raise Error(f"This is Spark {session.version}, but it must be 4.0 or later.")
         self.connection = session
-        self._frames: dict[str, DataFrame] = {}
+        self._tables: dict[str, _Scratch] = {}
         # The hidden table that holds the rows of each VOLATILE table, and the views of the user's DataFrames.
         self._volatile: dict[str, str] = {}
         self._shown: list[str] = []
@@ -86,6 +114,11 @@ class SparkEngine(CopyingEngine):
             yield
         except (PySparkException, Py4JError) as error:
             raise Error(_message(error)) from None
+        except KeyboardInterrupt:
+            # A session of its own cancels its jobs by itself.
+            if "_jsparkSession" not in vars(self.connection):
+                self.connection.interruptAll()
+            raise
 
     def _query(self, sql: str) -> DataFrame:
         log(sql)
@@ -100,8 +133,9 @@ class SparkEngine(CopyingEngine):
             replaces, name, definition = temporary.groups()
             self._create_volatile(name.strip("`").replace("``", "`"), definition, bool(replaces))
             return Fetched()
-        with self.errors():
-            result = _Lazy(self._statement(sql))
+        settings = partial(self._with_settings, _SCORING_SETTINGS if parameters is None else {})
+        with self.errors(), settings():
+            result = _Lazy(self._statement(sql), settings)
             fields = result.frame.schema.fields
         if not fields:
             return Fetched()
@@ -121,7 +155,7 @@ class SparkEngine(CopyingEngine):
         result = self.send(sql)
         if isinstance(result, Fetched) and isinstance(result.whole, _Lazy):
             with self.errors():
-                table = result.whole.frame.toArrow()
+                table = result.whole.to_arrow_table()
             return Fetched(result.description, lambda: _rows(table))
         return result
 
@@ -176,24 +210,42 @@ class SparkEngine(CopyingEngine):
 
     def _fill(self, name: str, query: str, rows: int | None) -> None:
         with self.errors():
-            frame = self._query(query)
-            if rows:
-                frame = frame.repartition(math.ceil(rows / _ROWS_PER_PARTITION))
-            self._frames[name] = frame.localCheckpoint()
-            self._frames[name].createOrReplaceTempView(name)
+            frame = checkpoint = self._query(query).localCheckpoint()
+            # One partition needs no shuffle, which halves a small job.
+            frame = frame.coalesce(_partitions(rows)) if rows else frame
+            frame.createOrReplaceTempView(name)
+            self._tables[name] = _Scratch(checkpoint, frame, rows)
 
     def _discard(self, name: str) -> None:
         with self.errors():
             self.connection.catalog.dropTempView(name)
-            _release(self._frames.pop(name, None))
+            if table := self._tables.pop(name, None):
+                _release(table.checkpoint)
 
     def _types_of(self, table: str) -> Mapping[str, str]:
-        return {f.name: _column(f.name, f.dataType).type for f in self._frames[table].schema}
+        return {f.name: _column(f.name, f.dataType).type for f in self._tables[table].frame.schema}
+
+    def update(self, table: str, values: Mapping[str, str], added: Mapping[str, str], where: str | None = None) -> None:
+        """A few cheap changes are worked out anew by each query, which is quicker than a copy."""
+        own, text = self._tables[table], " ".join(values.values())
+        own.pending += math.inf if self.dialect.serial in text else 1 + 2 * bool(where) + text.count("WHEN")
+        # Otherwise the planner would write each change into all that read it, and those into the next.
+        values = {name: f"({sql}) + 0 * spark_partition_id()" for name, sql in values.items()}
+        super().update(table, values, added, where)
 
     def _refill(self, table: str, query: str) -> None:
-        old = self._frames[table]
-        self._fill(table, query, None)
-        _release(old)
+        own = self._tables[table]
+        with self.errors():
+            own.frame = self._query(query)
+            own.frame.createOrReplaceTempView(table)
+        if own.pending > _MOST_PENDING:
+            self.settle(table)
+
+    def settle(self, table: str) -> None:
+        if (old := self._tables[table]).pending:
+            with self.errors():
+                self._fill(table, f"SELECT * FROM {table}", old.rows)
+                _release(old.checkpoint)
 
     def snapshot(self, relation: str, columns: Sequence[str], must_last: bool) -> str:
         query = f"SELECT {', '.join(columns)} FROM {relation}"
@@ -234,10 +286,14 @@ class SparkEngine(CopyingEngine):
     def sparing_transaction(self) -> AbstractContextManager[None]:
         return nullcontext()
 
-    @contextmanager
-    def tuned(self) -> Iterator[None]:
-        with self._with_settings(_TRAINING_SETTINGS):
-            yield
+    def tuned(self) -> AbstractContextManager[None]:
+        return self._with_settings(_TRAINING_SETTINGS)
+
+    def growing(self, rows: int) -> AbstractContextManager[None]:
+        # Each partition of a shuffle is a file.
+        most = self.connection.conf.get("spark.sql.shuffle.partitions") or ""
+        count = min(_partitions(rows), int(most) if most.isdecimal() else 200)
+        return self._with_settings({**_GROWING_SETTINGS, "spark.sql.shuffle.partitions": str(count)})
 
     @contextmanager
     def _with_settings(self, settings: Mapping[str, str]) -> Iterator[None]:
@@ -347,9 +403,13 @@ def remote_session(url: str, options: dict[str, Any]) -> SparkSession:
     raise Error(message)
 
 
-def _release(checkpoint: DataFrame | None) -> None:
+def _partitions(rows: int) -> int:
+    return math.ceil(rows / _ROWS_PER_PARTITION)
+
+
+def _release(checkpoint: DataFrame) -> None:
     """`unpersist` knows only cached plans. Spark Connect frees a checkpoint once its DataFrame is gone."""
-    if checkpoint is not None and "_jdf" in vars(checkpoint):
+    if "_jdf" in vars(checkpoint):
         checkpoint._jdf.queryExecution().logical().rdd().unpersist(False)
 
 

@@ -12,7 +12,7 @@ from indb_trees.functions.spec import Trainer
 from indb_trees.functions.training import Training
 from indb_trees.learn import holdout
 from indb_trees.learn.assessment import CLASS_METRICS, VALUE_METRICS, assess
-from indb_trees.learn.binned import Binned, Sparse
+from indb_trees.learn.binned import Binned
 from indb_trees.learn.settings import Fit, Progress
 from indb_trees.learn.source import Source
 from indb_trees.model.inputs import class_number
@@ -72,9 +72,7 @@ class CrossValidation(Training):
         given = call.given.get("TargetEvent")
         event = class_number(labels, given.value, given.items[0].span) if given else None
         most_bins = (
-            None
-            if isinstance(data, Sparse) or "NumSplits" in call or "SplitsTable" in self.tables
-            else settings.num_bins
+            None if data.source.cells or "NumSplits" in call or "SplitsTable" in self.tables else settings.num_bins
         )
 
         def figures(fit: Fit) -> Figures:
@@ -88,4 +86,5 @@ class CrossValidation(Training):
                 own, held = own.subset(f"NOT {is_held}"), own.subset(is_held)
                 own.validation = held
             progress = _Checkpoints(lambda stage, fit: on_the_way(stage, figures(fit))) if on_the_way else Progress()
-            return figures(call.function.fit(own, settings, progress))
+            with engine.growing(own.source.count):
+                return figures(call.function.fit(own, settings, progress))

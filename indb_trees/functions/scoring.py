@@ -50,7 +50,7 @@ class Scoring(Query):
         rows, per_tree = self.applying.rows(self.source("InputTable", inline)), bool(self.call["Detailed"])
         is_compiled = compiles(self.dialect, self.model, rows) and not per_tree
         table = None if is_compiled else self.source("Model", inline)
-        query = self.dialect.select(self.items, predictions(self.dialect, self.model, table, rows, per_tree))
+        query = f"SELECT {', '.join(self.items)} FROM ({predictions(self.dialect, self.model, table, rows, per_tree)})"
         return self.while_current(query, self.applying.stored, self.source("Model", inline)) if is_stored else query
 
     def _columns(self) -> list[tuple[str, str]]:

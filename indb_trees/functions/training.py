@@ -100,7 +100,8 @@ class Training(Job):
         self, call: BoundCall[Trainer], source: Source, held: Source | None, data: Binned, progress: Progress
     ) -> list[str]:
         """Fills the OUT tables, and returns the messages."""
-        fit = call.function.fit(data, settings_of(call, source), progress)
+        with self.engine.growing(data.source.count):
+            fit = call.function.fit(data, settings_of(call, source), progress)
         statistics, notes = dict(fit.statistics), list(fit.notes)
         if held:
             figures = assess(self.engine, self.model_of(call, source, fit), held, usual_metrics(held.labels))

@@ -32,8 +32,7 @@ class Tuning(CrossValidation):
         call = self.call
         if "NumFolds" in call and ("ValidationTable" in self.tables or "ValidationFraction" in call):
             raise call.error("NumFolds", "NumFolds cannot be used with a ValidationTable or ValidationFraction.")
-        is_listed = self.reading.is_key_value or len(self.reading.inputs) > self.dialect.most_columns
-        self.ranges = Ranges(call, has_fixed_bins="SplitsTable" in self.tables or is_listed)
+        self.ranges = Ranges(call, has_fixed_bins="SplitsTable" in self.tables or self.reading.is_key_value)
         kinds: dict[type, str] = {Whole: "BIGINT", Real: "DOUBLE"}
         types = {argument.name: kinds.get(type(argument.values), "VARCHAR") for argument in call.function.arguments}
         self.columns = {"trial": "INTEGER", "status": "VARCHAR", "objective": "DOUBLE", "is_best": "BOOLEAN"}

@@ -177,7 +177,7 @@ def sampled(
     for i, (tree, own, seed) in enumerate(zip(trees, totals, seeds.tolist(), strict=True)):
         shares = [_CURVATURE_SHARE, 1 - _EVEN_SHARE - _CURVATURE_SHARE] if tree.g else [1 - _EVEN_SHARE]
         terms = [
-            f"abs({sql}) * {dialect.number(size * share / steady(total))}"
+            f"abs({sql}) * {dialect.varying(size * share / steady(total))}"
             for sql, total, share in zip(tree.values, own, shares, strict=True)
             if total > 1e-280
         ]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from indb_trees.engines.dialect import RowDialect
 from indb_trees.engines.engine import Engine
 from indb_trees.learn.settings import reported
 from indb_trees.learn.source import Source
@@ -44,7 +45,7 @@ def measured(
     dialect, classes = engine.dialect, len(model.header.labels)
     with engine.scratch_space():
         is_small = compiles(dialect, model, values) and len(model.nodes) <= _LARGE_TREE * model.tree_count
-        table = None if is_small or not dialect.is_columnar else model_table.store(engine, model)
+        table = None if is_small or isinstance(dialect, RowDialect) else model_table.store(engine, model)
         scored = f"({predictions(dialect, model, table, values)})"
         if not classes:
             # One prediction below zero should not leave a trial without a logarithmic error.

@@ -11,6 +11,7 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
+from indb_trees.engines.dialect import RowDialect
 from indb_trees.engines.engine import Engine
 from indb_trees.engines.results import Row
 from indb_trees.learn.criteria import Floats
@@ -66,6 +67,8 @@ class Levels:
 Scale = Cuts | Levels
 # Writes the SQL for a constant that differs from input to input.
 Constant = Callable[[Mapping[int, float]], str]
+# Writes the SQL for the group of a value.
+Key = Callable[[str, Constant], str]
 
 
 class Values:
@@ -81,13 +84,11 @@ class Values:
         if self.inputs and source.cells:
             self.cells = self._cells(categorical)
         elif self.inputs and source.count < _FEW_ROWS:
-            self.cells = engine.scratch("values", self._unpivoted())
-        elif self.inputs and not engine.dialect.is_columnar:
-            self.cells = f"({self._unpivoted()})"
+            self.cells = engine.scratch("values", self._unpivoted(self.inputs, {}))
 
-    def _unpivoted(self) -> str:
+    def _unpivoted(self, inputs: Sequence[int], others: Mapping[str, str]) -> str:
         dialect = self.engine.dialect
-        lists = {"input": dialect.constants(self.inputs, "INTEGER"), "x": dialect.array([f"x{j}" for j in self.inputs])}
+        lists = {"input": dialect.constants(inputs, "INTEGER"), "x": dialect.array([f"x{j}" for j in inputs]), **others}
         cells = f"SELECT {dialect.unnested(lists)}, {self.weight} AS n FROM {self.source.rows}"
         return f"SELECT * FROM ({cells}) WHERE x IS NOT NULL"
 
@@ -104,26 +105,46 @@ class Values:
             query += f" UNION ALL SELECT input, {absent}, ({rest})::BIGINT FROM ({query}) GROUP BY input"
         return self.engine.scratch("values", f"SELECT * FROM ({query}) WHERE x IS NOT NULL AND n > 0")
 
-    def grouped(self, inputs: Sequence[int], items: str, key: Callable[[Constant], str] | None = None) -> Iterator[str]:
-        """Queries of `input`, `items`, grouped by input and by `key`, that together cover `inputs`."""
+    def ranges(self) -> dict[int, Row]:
+        """Each input's least and greatest value, and whether all are whole."""
+
+        def items(x: str) -> str:
+            return f"min({x}), max({x}), bool_and({self.engine.dialect.is_whole(x)})"
+
+        if self.cells:
+            return {
+                j: tuple(own)
+                for j, *own in self.engine.rows(f"SELECT input, {items('x')} FROM {self.cells} GROUP BY 1")
+            }
+        found: dict[int, Row] = {}
+        for inputs in _batches(self.inputs, _INPUTS_PER_STATEMENT):
+            row = self.engine.row(f"SELECT {', '.join(items(f'x{j}') for j in inputs)} FROM {self.source.rows}")
+            found |= {j: row[3 * i : 3 * i + 3] for i, j in enumerate(inputs)}
+        return found
+
+    def grouped(self, inputs: Sequence[int], items: str, key: Key | None = None) -> Iterator[str]:
+        """Queries of `input`, `items`, grouped by input and by `key` or else by value, that together cover `inputs`."""
         dialect, count = self.engine.dialect, len(self.source.inputs)
-        if self.cells and inputs:
 
-            def looked_up(values: Mapping[int, float]) -> str:
-                return dialect.lookup((float(values.get(j, 0)) for j in range(count)), "DOUBLE", "input")
+        def own_key(j: int, x: str) -> str:
+            return key(x, lambda values: dialect.number(values[j])) if key else x
 
-            group = f", {key(looked_up)}" if key else ""
-            wanted = looked_up(dict.fromkeys(inputs, 1))
-            yield f"SELECT input, {items} FROM {self.cells} WHERE {wanted} = 1 GROUP BY input{group}"
-            return
+        def looked_up(values: Mapping[int, float]) -> str:
+            return dialect.lookup((float(values.get(j, 0)) for j in range(count)), "DOUBLE", "input")
 
         def branch(j: int) -> str:
-            group = f"GROUP BY {key(lambda values: dialect.number(values[j]))}" if key else ""
             rows = f"SELECT x{j} AS x, {self.weight} AS n FROM {self.source.narrow.get(j, self.source.rows)}"
-            return f"SELECT {j} AS input, {items} FROM ({rows}) WHERE x IS NOT NULL {group}"
+            return f"SELECT {j} AS input, {items} FROM ({rows}) WHERE x IS NOT NULL GROUP BY {own_key(j, 'x')}"
 
-        for start in range(0, len(inputs), _INPUTS_PER_STATEMENT):
-            yield " UNION ALL ".join(map(branch, inputs[start : start + _INPUTS_PER_STATEMENT]))
+        if self.cells and inputs:
+            wanted, group = looked_up(dict.fromkeys(inputs, 1)), key("x", looked_up) if key else "x"
+            yield f"SELECT input, {items} FROM {self.cells} WHERE {wanted} = 1 GROUP BY input, {group}"
+        elif isinstance(dialect, RowDialect):
+            for own in _batches(inputs, dialect.inputs_per_scan):
+                keys = {"k": dialect.array([own_key(j, f"x{j}") for j in own])} if key else {}
+                yield f"SELECT input, {items} FROM ({self._unpivoted(own, keys)}) GROUP BY input, {'k' if key else 'x'}"
+        else:
+            yield from (" UNION ALL ".join(map(branch, own)) for own in _batches(inputs, _INPUTS_PER_STATEMENT))
 
     def by_input(self, queries: Iterator[str], outer: str) -> dict[int, list[Row]]:
         """Run `outer`, which reads `{}` and sorts by input first, around each query."""
@@ -132,10 +153,14 @@ class Values:
         return {j: [row[1:] for row in own] for j, own in groupby(rows, key=lambda row: row[0])}
 
 
+def _batches(inputs: Sequence[int], size: int) -> Iterator[Sequence[int]]:
+    return (inputs[start : start + size] for start in range(0, len(inputs), size))
+
+
 def find_levels(engine: Engine, source: Source) -> dict[int, Levels]:
     values = Values(engine, source, categorical=True)
     found = values.by_input(
-        values.grouped(values.inputs, "x, sum(n)::BIGINT AS n", lambda _: "x"),
+        values.grouped(values.inputs, "x, sum(n)::BIGINT AS n"),
         "SELECT input, x, n, places FROM (SELECT *, count(*) OVER (PARTITION BY input) AS places, "
         "row_number() OVER (PARTITION BY input ORDER BY n DESC, x ASC) AS place FROM ({})) "
         f"WHERE place <= {MAX_LEVELS} ORDER BY input",
@@ -158,7 +183,7 @@ def teradata_cuts(engine: Engine, source: Source, count: int) -> dict[int, Cuts]
     before = f"((after - n) * {count})"
     # A value is a cut if some n k / count falls in its stretch [before, after) of the sorted rows.
     found = values.by_input(
-        values.grouped(values.inputs, f"x, {engine.dialect.cast('sum(n)', 'HUGEINT')} AS n", lambda _: "x"),
+        values.grouped(values.inputs, f"x, {engine.dialect.cast('sum(n)', 'HUGEINT')} AS n"),
         "SELECT input, x FROM (SELECT *, sum(n) OVER (PARTITION BY input ORDER BY x ASC) AS after, "
         "sum(n) OVER (PARTITION BY input) AS total FROM ({})) WHERE after = total "
         f"OR greatest(total, {before} + (total - {before} % total) % total) < after * {count} "
@@ -170,20 +195,16 @@ def teradata_cuts(engine: Engine, source: Source, count: int) -> dict[int, Cuts]
 def quantile_cuts(engine: Engine, source: Source, bins: int) -> dict[int, Cuts]:
     """About equal weight in each bin. Sorting is dear, so values are first grouped on a grid, if one fits."""
     values = Values(engine, source, categorical=False)
-    summary = f"min(x), max(x), bool_and({engine.dialect.is_whole('x')})"
-    ranges = {j: rows[0] for j, rows in values.by_input(values.grouped(values.inputs, summary), "{}").items()}
+    ranges = values.ranges()
     lows = {j: low for j, (low, high, _) in ranges.items() if low is not None and 1e-250 < high - low < math.inf}
     factors = {j: _GRID_CELLS / (ranges[j][1] - low) for j, low in lows.items()}
     zooms = {j: math.exp(_E_FOLDS) / max(abs(low), abs(ranges[j][1])) for j, low in lows.items()}
 
-    def even(constant: Constant) -> str:
-        return f"(x - {constant(lows)}) * {constant(factors)}"
+    def even(x: str, constant: Constant) -> str:
+        return f"floor(({x} - {constant(lows)}) * {constant(factors)})::SMALLINT"
 
-    def logarithmic(constant: Constant) -> str:
-        return f"sign(x) * ln(1 + abs(x) * {constant(zooms)}) * {_GRID_CELLS // _E_FOLDS}"
-
-    def cell(grid: Callable[[Constant], str]) -> Callable[[Constant], str]:
-        return lambda constant: f"floor({grid(constant)})::SMALLINT"
+    def logarithmic(x: str, constant: Constant) -> str:
+        return f"floor(sign({x}) * ln(1 + abs({x}) * {constant(zooms)}) * {_GRID_CELLS // _E_FOLDS})::SMALLINT"
 
     # A bucket ends wherever the weight so far, or the count of groups so far, passes a step.
     steps, double = 2 * bins, engine.dialect.type("DOUBLE")
@@ -198,11 +219,9 @@ def quantile_cuts(engine: Engine, source: Source, bins: int) -> dict[int, Cuts]:
     items = "min(x) AS low, max(x) AS high, sum(n) AS n"
     found: dict[int, list[Row]] = {}
     for grid in (even, logarithmic):
-        tried = values.by_input(values.grouped([j for j in lows if j not in found], items, cell(grid)), buckets)
+        tried = values.by_input(values.grouped([j for j in lows if j not in found], items, grid), buckets)
         found |= {j: rows for j, rows in tried.items() if _resolves(rows, bins)}
-    found |= values.by_input(
-        values.grouped([j for j in values.inputs if j not in found], items, lambda _: "x"), buckets
-    )
+    found |= values.by_input(values.grouped([j for j in values.inputs if j not in found], items), buckets)
     return {
         j: _merged(found[j], bins, _counts_rows(ranges[j], found[j], source.count)) if j in found else Cuts(np.empty(0))
         for j in values.inputs

@@ -9,7 +9,7 @@ import numpy as np
 
 from indb_trees.learn import monotone
 from indb_trees.learn.arena import Arena, has_many_levels, needs_squares
-from indb_trees.learn.binned import Binned, Part
+from indb_trees.learn.binned import Binned, Part, within
 from indb_trees.learn.criteria import Criterion, Floats, SecondOrder
 from indb_trees.learn.draws import Candidates, Hashes, NodeCandidates, mixed
 from indb_trees.learn.groups import Flags, Level, Splits
@@ -56,14 +56,12 @@ class Grower:
 
     def grow(self, to_leaves: bool, on_level: Callable[[int], None] | None = None) -> Trees:
         """If `to_leaves`, each row of the arena ends at its leaf."""
-        count = len(self.arena.seeds)
-        totals = node_totals(self.data, self.arena.table, self.arena.packing, self.criterion, count)
-        roots = Trees.leaves(0, np.arange(count), np.full(count, -1), 0, totals / self.scales[:, None])
-        level = _Frontier(0, roots, totals, self.arena.seeds, self._may_split(roots), monotone.unbounded(count), count)
-        self.levels, histogram = [level], None
+        level, histogram = self._roots()
+        self.levels = [level]
         while level.is_open.any():
             candidates = self.candidates.at(level.seeds[: level.counted + level.derived])
-            histogram = self._count(level, candidates, histogram)
+            if level.start:
+                histogram = self._count(level, candidates, histogram)
             if not (splits := self._find_splits(level, candidates, histogram)):
                 break
             parents, level = level, self._branch(level, splits)
@@ -75,6 +73,21 @@ class Grower:
             if on_level:
                 on_level(len(self.levels) - 1)
         return self.trees
+
+    def _roots(self) -> tuple[_Frontier, Histogram]:
+        arena, data, count = self.arena, self.data, len(self.arena.seeds)
+        histogram = self._fetch(0, count, self.candidates.at(arena.seeds))
+        if data.implied_bins is None:
+            # Each row is in one cell of a node's first input.
+            cells, stats = by_class(histogram.cells, arena.packing.unpack(histogram.sums), self.criterion)
+            nodes, slots = np.divmod(cells // data.stride, self.candidates.slots)
+            totals = np.zeros((len(stats), count), dtype=np.int64)
+            np.add.at(totals.T, nodes[slots == 0], stats.T[slots == 0])
+        else:
+            totals = node_totals(data, arena.table, arena.packing, self.criterion, count)
+        roots = Trees.leaves(0, np.arange(count), np.full(count, -1), 0, totals / self.scales[:, None])
+        level = _Frontier(0, roots, totals, arena.seeds, self._may_split(roots), monotone.unbounded(count), count)
+        return level, histogram
 
     @property
     def trees(self) -> Trees:
@@ -89,23 +102,31 @@ class Grower:
 
     def _move(self, table: str, *moves: Move) -> None:
         for move in moves:
-            self.engine.update(table, {"node": move.node}, {}, f"node BETWEEN {move.low} AND {move.high}")
+            self.engine.update(table, {"node": move.node}, {}, within(self.data.dialect, move.low, move.high))
 
     def _may_split(self, nodes: Trees) -> Flags:
         least = max(self.settings.min_node_size, 2 * self.settings.min_leaf_size)
         has_room: Flags = (nodes.depth < self.settings.max_depth) & (nodes.stats[0] >= least)
         return has_room & self.criterion.is_mixed(nodes.stats)
 
-    def _part(self, level: _Frontier, nodes: int) -> Part:
+    def _part(self, start: int, nodes: int) -> Part:
         arena = self.arena
-        return Part(arena.table, arena.rows, level.start, nodes, self.criterion.grouped_classes, arena.packing.columns)
+        return Part(
+            self.data.dialect,
+            arena.table,
+            arena.rows,
+            start,
+            nodes,
+            self.criterion.grouped_classes,
+            arena.packing.widths,
+        )
+
+    def _fetch(self, start: int, nodes: int, candidates: Candidates) -> Histogram:
+        per_node = candidates.slots * self.data.stride * (self.criterion.grouped_classes or 1)
+        return Histogram.fetch(self.engine, self.data.histogram(self._part(start, nodes), candidates), per_node)
 
     def _count(self, level: _Frontier, candidates: Candidates, above: Histogram | None) -> Histogram:
-        query, classes = (
-            self.data.histogram(self._part(level, level.counted), candidates),
-            self.criterion.grouped_classes,
-        )
-        counted = Histogram.fetch(self.engine, query, candidates.slots * self.data.stride * (classes or 1))
+        counted = self._fetch(level.start, level.counted, candidates)
         if above is None or not level.derived:
             return counted
         return counted.followed_by(above.moved(level.heirs).minus(counted.moved(level.siblings)))
@@ -142,7 +163,7 @@ class Grower:
 
     def _squares(self, level: _Frontier) -> tuple[Floats, Floats]:
         count = level.counted + level.derived
-        totals, part = level.nodes.stats[:, :count], self._part(level, count)
+        totals, part = level.nodes.stats[:, :count], self._part(level.start, count)
 
         def per_node(values: Floats) -> str:
             index = "place" if values.ndim == 1 else f"y::INTEGER * {count} + place"
@@ -229,7 +250,7 @@ class Grower:
                 self.settings.num_surrogates,
             )
         self._move(self.arena.table, *route_missing(*where))
-        rows = f"(SELECT * FROM {self._part(level, count).rows})"
+        rows = f"(SELECT * FROM {self._part(level.start, count).rows})"
         level.totals = node_totals(data, rows, self.arena.packing, self.criterion, level.start + count)[
             :, level.start :
         ]

@@ -59,6 +59,10 @@ class Packing:
     def columns(self) -> list[str]:
         return [f"s{index}" for index in range(len(self.words))]
 
+    @property
+    def widths(self) -> dict[str, int]:
+        return {name: sum(self.bits[i] for i in word) for name, word in zip(self.columns, self.words, strict=True)}
+
     def pack(self, dialect: Dialect, values: Sequence[str], dither: str | None = None) -> list[str]:
         """The SQL of each word. `dither`, uniform on [0, 1), rounds at random and so without bias."""
         words = []

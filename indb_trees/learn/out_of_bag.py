@@ -13,7 +13,7 @@ class OutOfBag:
         self.data = data
         self.outputs = [f"v{k}" for k in range(len(data.source.labels) or 1)]
         self.votes: str | None = None
-        data.assign("BIGINT", {"rid": "rowid" if data.dialect.is_columnar else data.dialect.serial})
+        data.assign("BIGINT", {"rid": data.dialect.row_id or data.dialect.serial})
 
     def add(self, pairs: str, grower: Grower, means: Floats) -> None:
         """Add the votes of a batch of trees, on the `pairs` of a row `rid` and a tree `root`."""

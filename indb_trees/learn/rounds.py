@@ -14,7 +14,7 @@ from indb_trees.learn.binned import Binned
 from indb_trees.learn.criteria import Criterion
 from indb_trees.learn.draws import Candidates, Hashes, mixed, seeded
 from indb_trees.learn.grower import Grower, leaf_stats
-from indb_trees.learn.routing import descend
+from indb_trees.learn.routing import descend, store_leaves
 from indb_trees.learn.sample import salt
 from indb_trees.learn.settings import Settings
 from indb_trees.learn.trees import Trees
@@ -93,13 +93,12 @@ class Rounds:
         if is_in_place:
             return trees, ["node"]
         data.engine.drop(rows.table)
-        leaves = [descend(data, trees, root) for root in range(len(wanted))]
-        if not self._is_sampling:
-            return trees, leaves
-        stored = {f"leaf{root}": sql for root, sql in enumerate(leaves)}
-        data.assign("INTEGER", stored)
-        self._recount(trees, wanted, totals, list(stored))
-        return trees, list(stored)
+        if not self._is_sampling and not (data.is_uniform and data.source.count > _LEAST_SAMPLE_ROWS):
+            return trees, [descend(data, trees, root) for root in range(len(wanted))]
+        leaves = store_leaves(data, trees, len(wanted), candidates)
+        if self._is_sampling:
+            self._recount(trees, wanted, totals, leaves)
+        return trees, leaves
 
     def _recount(
         self, trees: Trees, wanted: Sequence[Statistics], totals: list[list[float]], leaves: list[str]

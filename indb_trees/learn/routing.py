@@ -34,29 +34,51 @@ def route(data: Binned, level: Trees, start: int, candidates: Candidates) -> Mov
     split = np.flatnonzero(level.input >= 0)
     own = slice(split[0], split[-1] + 1)
     low, high = start + own.start, start + own.stop - 1
-    place = f"(node - {low})"
-    if high - low < _FEW_NODES and not candidates.is_per_node:
+    if high - low < _FEW_NODES and not (candidates.is_per_node or data.is_uniform):
         return Move(_one_of(data, level, start, range(own.start, own.stop)), low, high)
+    nodes, place = np.arange(own.start, own.stop), f"(node - {data.dialect.varying(low)})"
+    return Move(_step(data, level, nodes, level.children[:, own], place, candidates), low, high)
+
+
+def _step(data: Binned, trees: Trees, nodes: Integers, children: Integers, place: str, candidates: Candidates) -> str:
+    """The child that a row reaches from the node at `place` in `nodes`, by look-ups alone."""
 
     def each(values: Integers) -> str:
-        return str(values[0]) if (values == values[0]).all() else data.dialect.lookup(values.tolist(), "INTEGER", place)
+        is_constant = (values == values[0]).all() and not data.is_uniform
+        return str(values[0]) if is_constant else data.dialect.lookup(values.tolist(), "INTEGER", place)
 
-    inputs = np.where(level.input[own] >= 0, level.input[own], level.input[split[0]])
+    is_split = trees.input[nodes] >= 0
+    inputs = np.where(is_split, trees.input[nodes], trees.input[nodes[is_split][0]])
     found = f"{data.bin_per_node(inputs, place, candidates)}::INTEGER"
-    listed = np.flatnonzero((level.input[own] >= 0) & data.is_categorical[inputs])
+    listed = np.flatnonzero(is_split & data.is_categorical[inputs])
     # Taking 1 from the bins wraps the missing bin around to the top.
-    shift = (~level.missing_first[own] & data.has_missing[inputs]).astype(np.int64)
-    cut = level.cut[own] - shift
+    shift = (~trees.missing_first[nodes] & data.has_missing[inputs]).astype(np.int64)
+    cut = trees.cut[nodes] - shift
     cut[listed] = _ABOVE_EVERY_BIN
     side = f"((({found} - {each(shift)}) & {_ABOVE_EVERY_BIN}) > {each(cut)})::INTEGER"
-    if len(listed):
+    if len(listed) or (data.is_uniform and data.is_categorical.any()):
         # One bit for each bin of each categorical split, after a run of zeros for all other nodes.
-        sides = [np.zeros(data.stride, dtype=bool), *(~_goes_first(data, level, own.start + i) for i in listed)]
+        sides = [np.zeros(data.stride, dtype=bool), *(~_goes_first(data, trees, node) for node in nodes[listed])]
         offsets = np.zeros(len(inputs), dtype=np.int64)
         offsets[listed] = np.cumsum([len(bits) for bits in sides[:-1]])
         side += f" + {data.dialect.bit(np.concatenate(sides), f'{each(offsets)} + {found}')}"
-    child = data.dialect.lookup(level.children[:, own].T.ravel().tolist(), "INTEGER", f"2 * {place} + {side}")
-    return Move(child, low, high)
+    return data.dialect.lookup(children.T.ravel().tolist(), "INTEGER", f"2 * {place} + {side}")
+
+
+def store_leaves(data: Binned, trees: Trees, count: int, candidates: Candidates) -> list[str]:
+    """Store `descend` of each of so many trees in a column. Returns their names."""
+    names = [f"leaf{root}" for root in range(count)]
+    if not data.is_uniform:
+        data.assign("INTEGER", {name: descend(data, trees, root) for root, name in enumerate(names)})
+        return names
+    steps = {}
+    for root, name in enumerate(names):
+        if len(nodes := trees.nodes_of(root)) > 1:
+            steps[name] = _step(data, trees, nodes, np.searchsorted(nodes, trees.children[:, nodes]), name, candidates)
+    for values in [dict.fromkeys(names, "0"), *[steps] * int(trees.depth.max())]:
+        data.assign("INTEGER", values)
+    data.engine.settle(data.table)
+    return names
 
 
 def descend(data: Binned, trees: Trees, root: int) -> str:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from indb_trees.engines.dialect import RowDialect
 from indb_trees.engines.engine import Engine
 from indb_trees.model.additive import additive
 from indb_trees.model.model import Model
@@ -41,7 +42,9 @@ def with_reasons(engine: Engine, model: Model, table: str, rows: Rows, count: in
     )
     long = engine.scratch_frame("pushes", pushes, dict.fromkeys(["id", "slot", "step"], "INTEGER") | {"push": "DOUBLE"})
     ranks, strength = range(1, count + 1), "sum({})" if labels else "abs(sum({}))"
-    best = (_by_blocks if dialect.is_columnar else _by_rows)(engine, leaves, long, len(used), strength, ranks)
+    best = (_by_rows if isinstance(dialect, RowDialect) else _by_blocks)(
+        engine, leaves, long, len(used), strength, ranks
+    )
     names = dialect.array([dialect.text(wording.name(item.name)) for item in used], "VARCHAR")
 
     def reason(rank: int) -> str:

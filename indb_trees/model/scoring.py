@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from indb_trees.engines.dialect import Dialect, Spelling, WalkingDialect
+from indb_trees.engines.dialect import Dialect, RowDialect, Spelling
 from indb_trees.model.compiled import compiled_scores
 from indb_trees.model.joined import joined_scores
 from indb_trees.model.model import Combine, Distribution, Model
 from indb_trees.model.rows import Rows
 from indb_trees.model.walked import walked_scores
 
-# Past these, planning an expression costs more than the join scorer's slower rows.
+# Past these, planning an expression costs more than the other scorer's slower rows.
 MAX_COMPILED_NODES = 50_000
 MAX_COMPILED_DEPTH = 60
 MAX_COMPILED_ATTRIBUTES = 100
@@ -22,16 +22,11 @@ _NORMAL_95 = 1.96
 
 
 def compiles(dialect: Dialect, model: Model, rows: Rows) -> bool:
-    if isinstance(dialect, WalkingDialect) and (
-        len(model.rules) > dialect.most_compiled_nodes
-        or model.tree_count + rows.carried > dialect.most_compiled_trees
-        or len(model.used_inputs) > dialect.most_columns
-    ):
-        return False
-    return model.is_foreign or (
+    return (model.is_foreign and not isinstance(dialect, RowDialect)) or (
         len(model.rules) <= MAX_COMPILED_NODES
+        and model.tree_count + rows.carried <= dialect.most_compiled_trees
         and model.depth <= MAX_COMPILED_DEPTH
-        and not (rows.is_sparse and len(model.used_inputs) > MAX_COMPILED_ATTRIBUTES)
+        and len(model.used_inputs) <= (MAX_COMPILED_ATTRIBUTES if rows.is_sparse else dialect.most_columns)
     )
 
 
@@ -46,7 +41,7 @@ def predictions(
 
     def query(sql: str, carries: bool) -> str:
         own = replace(rows, sql=sql, carried=rows.carried * carries)
-        if isinstance(dialect, WalkingDialect) and (table or not compiles(dialect, model, rows)):
+        if isinstance(dialect, RowDialect) and (table or not compiles(dialect, model, rows)):
             scores = walked_scores(dialect, model, own, per_tree, with_leaves)
         elif table:
             scores = joined_scores(dialect, model, table, own, per_tree, with_leaves)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from indb_trees.engines.dialect import WalkingDialect
+from indb_trees.engines.dialect import RowDialect
 from indb_trees.model.model import Combine, Model
 from indb_trees.model.rows import Rows, listed, listed_value
 
@@ -68,7 +68,7 @@ class _Tests(list[_Test]):
         return len(self) - 1
 
 
-def walked_scores(dialect: WalkingDialect, model: Model, rows: Rows, per_tree: bool, with_leaves: bool) -> str:
+def walked_scores(dialect: RowDialect, model: Model, rows: Rows, per_tree: bool, with_leaves: bool) -> str:
     """The columns of `joined_scores`."""
     header, kept, count = model.header, rows.carried_columns, model.tree_count
     leaves = dialect.mapped(_walk(dialect, model, rows), "reached", "-1 - reached")
@@ -92,7 +92,7 @@ def walked_scores(dialect: WalkingDialect, model: Model, rows: Rows, per_tree: b
     return dialect.select([*kept, *items, f"nullif(turn, {count}) AS tree"], turns)
 
 
-def _walk(dialect: WalkingDialect, model: Model, rows: Rows) -> str:
+def _walk(dialect: RowDialect, model: Model, rows: Rows) -> str:
     tests = _Tests(model)
     starts = dialect.constants(tests.starts, "INTEGER")
     if not tests:
@@ -124,7 +124,7 @@ def _values(model: Model) -> list[Any]:
 class _Added:
     """What trees add to one output. Those that add nothing to a sum are left out."""
 
-    def __init__(self, dialect: WalkingDialect, model: Model, values: Any) -> None:
+    def __init__(self, dialect: RowDialect, model: Model, values: Any) -> None:
         sizes = np.diff(model.roots, append=len(values))
         is_kept = np.logical_or.reduceat(values != 0, model.roots) | (model.header.combine is not Combine.SUM)
         self.dialect, self.values = dialect, values[np.repeat(is_kept, sizes)].tolist()
