@@ -9,7 +9,9 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import duckdb
 import numpy as np
@@ -20,6 +22,7 @@ from contestants import OURS, THREADS, fit_lightgbm, quality
 from run import MODELS, NAMES, M, heading, line
 
 import indb_trees
+from indb_trees.engines import postgresql_engine, spark_engine
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import servers
@@ -68,7 +71,7 @@ def race(title, own, peer):
 @contextmanager
 def on_spark(rows):
     with tempfile.TemporaryDirectory() as folder:
-        settings = {"spark.driver.memory": "12g"}
+        settings = {"spark.driver.memory": "8g"}
         with servers.spark(f"local[{THREADS}]", folder, **settings) as session:
             session.sparkContext.setCheckpointDir(f"{folder}/checkpoints")
             for name, table in parts(rows).items():
@@ -155,8 +158,66 @@ def postgresql():
             race(f"{NAMES[model]}, beside {peer}", ours(con, task_of(model)), library(server, task_of(model)))
 
 
+def postgresql_settings():
+    heading("PostgreSQL, 1M rows", "As we run it", "Otherwise")
+    with on_postgresql(M) as server:
+        con, task = indb_trees.connect(server), task_of("boost", trees=20)
+        plain = timed(lambda: train(con, task))[0]
+        with patch.dict(postgresql_engine._TRAINING_SETTINGS, jit="on"):
+            compiled = timed(lambda: train(con, task))[0]
+        line("20 rounds of XGBoost, without JIT and with it", f"{plain:.1f} s", f"{compiled:.1f} s")
+        train(con, task_of("tree"))
+        con.execute("CREATE VIEW scored AS SELECT * FROM Predict (ON test ON m)")
+        calls = ("Predict (ON test ON m)", "scored")
+        plain, compiled = (timed(partial(con.execute, f"SELECT avg(prediction) FROM {on}"))[0] for on in calls)
+        line("Scoring with a tree, directly and through a view with JIT", f"{plain:.1f} s", f"{compiled:.1f} s")
+        server.execute("SET jit = off; SET work_mem = '256MB'")
+        bins = ", ".join(f"width_bucket(x{j}, -4, 4, 254)::smallint AS b{j}" for j in range(20))
+        keys = ", ".join(f"b{j}" for j in range(20))
+        # Grouping sets never run in parallel, so each table gets the quicker of two forms.
+        cells = ", ".join(f"b{j} + {256 * j}" for j in range(20))
+        forms = [
+            f"SELECT sum(y) FROM bins GROUP BY GROUPING SETS ({keys})",
+            f"SELECT sum(y) FROM (SELECT y, unnest(ARRAY[{cells}]) AS cell FROM bins) AS cells GROUP BY cell",
+        ]
+        seconds = []
+        for kind in ("TEMPORARY", "UNLOGGED"):
+            server.execute(f"CREATE {kind} TABLE bins AS SELECT y, {bins} FROM train; ANALYZE bins")
+            seconds.append(min(timed(partial(server.execute, form))[0] for form in forms * 2))
+            server.execute("DROP TABLE bins")
+        line("A root's histogram, on a temporary and on an unlogged table", *(f"{own:.1f} s" for own in seconds))
+
+
+def traffic():
+    heading("Spark", "Rows", "Statements", "Jobs", "Jobs on the input", "Jobs on all binned rows", "MB to Python")
+    for rows in (M, 4 * M):
+        with on_spark(rows) as session:
+            for model, changes in (("tree", {}), ("boost", {"trees": 10}), ("forest", {"trees": 4})):
+                line(NAMES[model], f"{int(rows * scale):,}", *counted(session, task_of(model, **changes)))
+
+
+def counted(session, task):
+    engine, statements, sizes = spark_engine.SparkEngine, [], []
+    query, table, context = engine._query, engine._table, session.sparkContext
+
+    def grouped(self, sql):
+        on_all = "_binned_" in sql and task["model"] == "tree"
+        statements.append(sql)
+        context.setJobGroup(f"{task['model']} {'input' if '_snapshot_' in sql else 'all' if on_all else 'few'}", "")
+        return query(self, sql)
+
+    def measured(self, sql):
+        sizes.append((result := table(self, sql)).nbytes)
+        return result
+
+    with patch.multiple(engine, _query=grouped, _table=measured):
+        train(indb_trees.connect(session), task)
+    jobs = [len(context.statusTracker().getJobIdsForGroup(f"{task['model']} {own}")) for own in ("input", "all", "few")]
+    return len(statements), sum(jobs), *jobs[:2], f"{sum(sizes) / 1e6:.0f}"
+
+
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (postgresql, spark)}
+    sections = {section.__name__: section for section in (postgresql, postgresql_settings, spark, traffic)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(sections)}; all by default")
     parser.add_argument("--scale", type=float, default=1.0, help="multiply every count of rows, for a quick trial")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import duckdb
 import pytest
+from support import load
 
 import indb_trees
 from indb_trees import Error
@@ -33,53 +34,53 @@ def rows(con, sql, parameters=None):
     return con.execute(sql, parameters).fetchall()
 
 
-@pytest.mark.parametrize(
-    ("expression", "expected"),
-    [
-        ("7 / 2", 3),
-        ("-7 / 2", -3),
-        ("7 / 2.0", 3.5),
-        ("a / 2 * 2", 6),
-        ("f / 2", 0.875),
-        ("(SELECT sum(a) / count(*) FROM t)", 5),
-        ("CAST(f AS INTEGER)", 1),
-        ("CAST(-2.7 AS SMALLINT)", -2),
-        ("CAST('2.7' AS BYTEINT)", 2),
-        ("CAST(2.9999999999999996e0 AS INT)", 2),
-        ("CAST(123456789e0 AS INT)", 123456789),
-        ("CAST(9007199254740993 AS BIGINT)", 9007199254740993),
-        ("CAST(d AS INTEGER)", 1200108),
-        ("CAST(a > 1 AS INTEGER)", 1),
-        ("CAST(NULL AS INTEGER)", None),
-        ("CAST((SELECT max(f) FROM t) AS INTEGER)", 2),
-        ("CAST(CAST(CAST(CAST(CAST(f AS INT) + 0.5 AS INT) + 0.5 AS INT) + 0.5 AS INT) + 0.5 AS INT)", 1),
-        ("TRYCAST('z' AS INTEGER)", None),
-        ("CAST('abcdef' AS VARCHAR(3))", "abc"),
-        ("CAST(0.1 AS FLOAT)", 0.1),
-        ("CAST(16777217 AS REAL)", 16777217),
-        ("CAST(a AS FLOAT) / 2", 3.5),
-        ("CAST('2020-02-03' AS DATE FORMAT 'YYYY-MM-DD')", datetime.date(2020, 2, 3)),
-        ("CAST('X' AS VARCHAR(5) CHARACTER SET UNICODE NOT CASESPECIFIC) = s", True),
-        ("s = 'x'", True),
-        ("'x ' <> s", False),
-        ("s || '' >= 'x    '", True),
-        ("s IN ('q', 'x ')", True),
-        ("s IS NOT IN ('q', 'x')", False),
-        ("s NOT IN (SELECT 'x' AS one)", False),
-        ("s BETWEEN 'a' AND 'x'", True),
-        ("s = (SELECT min(s) FROM t)", True),
-        ("CASE s WHEN 'y' THEN 1 WHEN 'x' THEN 2 END", 2),
-        ("CASE WHEN upper(t.s) = 'X' AND d = '2020-01-08' AND a = '7' THEN 1 END", 1),
-        ("d > DATE '2020-01-01' + INTERVAL '1' DAY", True),
-        ("s LIKE 'x'", False),
-        ("length(s)", 3),
-        ("a MOD 4", 3),
-        ("a NE 7 OR a ^= 7 OR a LT 3", False),
-        ("ZEROIFNULL(NULLIFZERO(a - 7)) + CHARACTERS(OREPLACE('aba', 'a', 'cc'))", 5),
-        ("ADD_MONTHS(d, 1)", datetime.date(2020, 2, 8)),
-        ("RANDOM(3, 3)", 3),
-    ],
-)
+EXPRESSIONS = [
+    ("7 / 2", 3),
+    ("-7 / 2", -3),
+    ("7 / 2.0", 3.5),
+    ("a / 2 * 2", 6),
+    ("f / 2", 0.875),
+    ("(SELECT sum(a) / count(*) FROM t)", 5),
+    ("CAST(f AS INTEGER)", 1),
+    ("CAST(-2.7 AS SMALLINT)", -2),
+    ("CAST('2.7' AS BYTEINT)", 2),
+    ("CAST(2.9999999999999996e0 AS INT)", 2),
+    ("CAST(123456789e0 AS INT)", 123456789),
+    ("CAST(9007199254740993 AS BIGINT)", 9007199254740993),
+    ("CAST(d AS INTEGER)", 1200108),
+    ("CAST(a > 1 AS INTEGER)", 1),
+    ("CAST(NULL AS INTEGER)", None),
+    ("CAST((SELECT max(f) FROM t) AS INTEGER)", 2),
+    ("CAST(CAST(CAST(CAST(CAST(f AS INT) + 0.5 AS INT) + 0.5 AS INT) + 0.5 AS INT) + 0.5 AS INT)", 1),
+    ("TRYCAST('z' AS INTEGER)", None),
+    ("CAST('abcdef' AS VARCHAR(3))", "abc"),
+    ("CAST(0.1 AS FLOAT)", 0.1),
+    ("CAST(16777217 AS REAL)", 16777217),
+    ("CAST(a AS FLOAT) / 2", 3.5),
+    ("CAST('2020-02-03' AS DATE FORMAT 'YYYY-MM-DD')", datetime.date(2020, 2, 3)),
+    ("CAST('X' AS VARCHAR(5) CHARACTER SET UNICODE NOT CASESPECIFIC) = s", True),
+    ("s = 'x'", True),
+    ("'x ' <> s", False),
+    ("s || '' >= 'x    '", True),
+    ("s IN ('q', 'x ')", True),
+    ("s IS NOT IN ('q', 'x')", False),
+    ("s NOT IN (SELECT 'x' AS one)", False),
+    ("s BETWEEN 'a' AND 'x'", True),
+    ("s = (SELECT min(s) FROM t)", True),
+    ("CASE s WHEN 'y' THEN 1 WHEN 'x' THEN 2 END", 2),
+    ("CASE WHEN upper(t.s) = 'X' AND d = '2020-01-08' AND a = '7' THEN 1 END", 1),
+    ("d > DATE '2020-01-01' + INTERVAL '1' DAY", True),
+    ("s LIKE 'x'", False),
+    ("length(s)", 3),
+    ("a MOD 4", 3),
+    ("a NE 7 OR a ^= 7 OR a LT 3", False),
+    ("ZEROIFNULL(NULLIFZERO(a - 7)) + CHARACTERS(OREPLACE('aba', 'a', 'cc'))", 5),
+    ("ADD_MONTHS(d, 1)", datetime.date(2020, 2, 8)),
+    ("RANDOM(3, 3)", 3),
+]
+
+
+@pytest.mark.parametrize(("expression", "expected"), EXPRESSIONS)
 def test_an_expression_has_teradatas_meaning(con, teradata, expression, expected):
     assert rows(con, f"SEL {expression} FROM t WHERE a = 7") == [(expected,)]
     assert rows(teradata, f"SELECT {expression} FROM t WHERE a = 7") == [(expected,)]
@@ -107,45 +108,45 @@ def test_duckdbs_own_sql_still_runs_in_the_teradata_dialect(teradata, tmp_path):
     assert rows(teradata, "SELECT count(*) FROM (PIVOT t ON s IN ('y') USING sum(a) GROUP BY d)") == [(12,)]
 
 
-@pytest.mark.parametrize(
-    ("query", "expected"),
-    [
-        ("SELECT TOP 2 a FROM t ORDER BY a DESC", [11, 10]),
-        ("SEL DISTINCT TOP 2 a / 6 FROM t ORDER BY 1", [0, 1]),
-        ("SELECT TOP 25 PERCENT a FROM t ORDER BY a", [0, 1, 2]),
-        ("SELECT max(a) FROM (SEL TOP 3 a FROM t ORDER BY a) AS x", [2]),
-        ("WITH c AS (SEL TOP 1 a FROM t ORDER BY a) SEL a FROM c UNION ALL SEL TOP 1 99 FROM t", [0, 99]),
-        ("SEL a FROM t WHERE a < 2 MINUS SEL 0", [1]),
-        ("SELECT a FROM t WHERE a > 8 SAMPLE 3 ORDER BY t.a DESC", [11, 10, 9]),
-        ("SELECT count(DISTINCT a) FROM (SELECT a FROM t SAMPLE 0.5) AS x", [6]),
-        ("SELECT count(*) FROM (SELECT DISTINCT a / 3 FROM t SAMPLE 3) AS x", [3]),
-        ("LOCKING ROW FOR ACCESS SELECT count(*) FROM t", [12]),
-        ("DEL t WHERE a > 1; INS t (a) VALUES (5); UPD t SET a = a / 2; SEL a FROM t ORDER BY a", [0, 0, 2]),
-        ("DELETE FROM t ALL; SELECT count(*) FROM t", [0]),
-        ("RENAME TABLE t TO u; COLLECT STATS COLUMN (a) ON u; COLLECT STATISTICS u INDEX (a); SEL max(a) FROM u", [11]),
-        ("CREATE SCHEMA other; DATABASE other; CREATE TABLE z AS main.t WITH DATA; SEL count(*) FROM other.z", [12]),
-        ("BT; DEL t; ROLLBACK; BT; DEL FROM t WHERE a > 0; ET; SEL a FROM t", [0]),
-        ("REPLACE VIEW v AS SEL 1 / 2 AS h; REPLACE VIEW v AS SEL 5 / 2 AS h; FROM v", [2]),
-    ],
-)
+QUERIES = [
+    ("SELECT TOP 2 a FROM t ORDER BY a DESC", [11, 10]),
+    ("SEL DISTINCT TOP 2 a / 6 FROM t ORDER BY 1", [0, 1]),
+    ("SELECT TOP 25 PERCENT a FROM t ORDER BY a", [0, 1, 2]),
+    ("SELECT max(a) FROM (SEL TOP 3 a FROM t ORDER BY a) AS x", [2]),
+    ("WITH c AS (SEL TOP 1 a FROM t ORDER BY a) SEL a FROM c UNION ALL SEL TOP 1 99 FROM t", [0, 99]),
+    ("SEL a FROM t WHERE a < 2 MINUS SEL 0", [1]),
+    ("SELECT a FROM t WHERE a > 8 SAMPLE 3 ORDER BY t.a DESC", [11, 10, 9]),
+    ("SELECT count(DISTINCT a) FROM (SELECT a FROM t SAMPLE 0.5) AS x", [6]),
+    ("SELECT count(*) FROM (SELECT DISTINCT a / 3 FROM t SAMPLE 3) AS x", [3]),
+    ("LOCKING ROW FOR ACCESS SELECT count(*) FROM t", [12]),
+    ("DEL t WHERE a > 1; INS t (a) VALUES (5); UPD t SET a = a / 2; SEL a FROM t ORDER BY a", [0, 0, 2]),
+    ("DELETE FROM t ALL; SELECT count(*) FROM t", [0]),
+    ("RENAME TABLE t TO u; COLLECT STATS COLUMN (a) ON u; COLLECT STATISTICS u INDEX (a); SEL max(a) FROM u", [11]),
+    ("CREATE SCHEMA other; DATABASE other; CREATE TABLE z AS main.t WITH DATA; SEL count(*) FROM other.z", [12]),
+    ("BT; DEL t; ROLLBACK; BT; DEL FROM t WHERE a > 0; ET; SEL a FROM t", [0]),
+    ("REPLACE VIEW v AS SEL 1 / 2 AS h; REPLACE VIEW v AS SEL 5 / 2 AS h; FROM v", [2]),
+]
+
+
+@pytest.mark.parametrize(("query", "expected"), QUERIES)
 def test_a_query_in_teradatas_spelling(con, query, expected):
     assert [value for (value,) in rows(con, query)] == expected
 
 
-@pytest.mark.parametrize(
-    ("statement", "count", "is_temporary"),
-    [
-        ("MULTISET TABLE u AS (SELECT a / 6 AS h FROM t) WITH DATA", 12, False),
-        ("SET TABLE u AS (SELECT a / 6 AS h FROM t) WITH DATA AND NO STATISTICS NO PRIMARY INDEX", 2, False),
-        ("TABLE u, NO FALLBACK, CHECKSUM = DEFAULT (h) AS (SELECT a FROM t) WITH DATA PRIMARY INDEX i (h)", 12, False),
-        ("VOLATILE MULTISET TABLE u AS (SEL a h FROM t) WITH DATA ON COMMIT PRESERVE ROWS", 12, True),
-        ("MULTISET VOLATILE TABLE u, NO LOG AS (SEL a h FROM t) WITH DATA UNIQUE PRIMARY INDEX (h)", 12, True),
-        ("SET GLOBAL TEMPORARY TABLE u AS (SEL a h FROM t) WITH NO DATA", 0, True),
-        ("VOLATILE TABLE u AS (SEL a h FROM t) WITH DATA ON COMMIT DELETE ROWS", 0, True),
-        ("FACT TABLE u DISTRIBUTE BY HASH(h) AS SELECT a AS h FROM t", 12, False),
-        ("DIMENSION TABLE u (h INT) DISTRIBUTE BY REPLICATION", 0, False),
-    ],
-)
+CREATIONS = [
+    ("MULTISET TABLE u AS (SELECT a / 6 AS h FROM t) WITH DATA", 12, False),
+    ("SET TABLE u AS (SELECT a / 6 AS h FROM t) WITH DATA AND NO STATISTICS NO PRIMARY INDEX", 2, False),
+    ("TABLE u, NO FALLBACK, CHECKSUM = DEFAULT (h) AS (SELECT a FROM t) WITH DATA PRIMARY INDEX i (h)", 12, False),
+    ("VOLATILE MULTISET TABLE u AS (SEL a h FROM t) WITH DATA ON COMMIT PRESERVE ROWS", 12, True),
+    ("MULTISET VOLATILE TABLE u, NO LOG AS (SEL a h FROM t) WITH DATA UNIQUE PRIMARY INDEX (h)", 12, True),
+    ("SET GLOBAL TEMPORARY TABLE u AS (SEL a h FROM t) WITH NO DATA", 0, True),
+    ("VOLATILE TABLE u AS (SEL a h FROM t) WITH DATA ON COMMIT DELETE ROWS", 0, True),
+    ("FACT TABLE u DISTRIBUTE BY HASH(h) AS SELECT a AS h FROM t", 12, False),
+    ("DIMENSION TABLE u (h INT) DISTRIBUTE BY REPLICATION", 0, False),
+]
+
+
+@pytest.mark.parametrize(("statement", "count", "is_temporary"), CREATIONS)
 def test_create_table(con, statement, count, is_temporary):
     assert rows(con, f"CREATE {statement}; SELECT count(h) FROM u") == [(count,)]
     assert rows(con, "SELECT temporary FROM duckdb_tables() WHERE table_name = 'u'") == [(is_temporary,)]
@@ -325,3 +326,38 @@ def test_help_comes_from_the_catalogue(con):
     assert arguments.loc["ShrinkageFactor", ["other_names", "default_value"]].tolist() == ["LearningRate", "0.5"]
     with pytest.raises(Error, match="Did you mean XGBoost"):
         con.execute("HELP FUNCTION XGBost")
+
+
+# What docs/engines.md lists as refused, or as having the engine's own meaning.
+REFUSED = {
+    "postgresql": ["TRYCAST", "NOT CASESPECIFIC", "PERCENT"],
+    "spark": ["PERCENT", "SET TABLE", "SET GLOBAL", "UNIQUE", "DELETE ROWS"],
+}
+NOT_ALIKE = {
+    "postgresql": ["IN (SELECT 'x'", "(SELECT min(s)", "CASE s ", "main.t", "; FROM v", "ADD_MONTHS", "sum(a) /"],
+    "spark": ["main.t", "; FROM v", "DEL", "RENAME TABLE t TO u"],
+}
+
+
+@pytest.mark.parametrize("name", ["postgresql", "spark"])
+def test_teradatas_sql_on_another_engine(con, connected, name, subtests):
+    other = connected(name, dialect="teradata")
+    cases = [(f"SELECT {expression} FROM t WHERE a = 7", [value]) for expression, value in EXPRESSIONS]
+    cases += [(f"CREATE {statement}; SELECT count(h) FROM u", [count]) for statement, count, _ in CREATIONS]
+    cases += [("SELECT a / 6 FROM t GROUP BY a / 6 HAVING sum(a) / 9 = 5 AND min(s) = 'x '", [1])] * (name == "spark")
+    cases += [("SELECT count(*) FROM t JOIN t AS u ON t.s = u.s AND t.a = u.a / 1 + 1", [4])] * (name == "spark")
+    cases += [*QUERIES, ("SELECT 2 + 7 * 3 / 2 MOD 4 * -3 / (1 + 1), -7 / -2 / 2", [-1])]
+    load(other, rows := con.execute("FROM t").df().assign(d=lambda frame: frame["d"].dt.date))
+    for sql, expected in cases:
+        if any(part in sql for part in NOT_ALIKE[name]):
+            continue
+        with subtests.test(sql):
+            if any(part in sql.replace("MULTISET", "") for part in REFUSED[name]):
+                with pytest.raises(Error, match="is not supported on"):
+                    other.execute(sql)
+                continue
+            assert [value for value, *_ in other.execute(sql).fetchall()] == expected
+        if not sql.startswith("SEL"):
+            other.execute("DROP TABLE IF EXISTS u")
+            load(other, rows)
+    assert {"a", "f", "s", "d"} <= {name for name, *_ in other.execute("HELP TABLE t").fetchall()}

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from indb_trees.engines.engine import Engine
 
@@ -13,6 +14,15 @@ if TYPE_CHECKING:
 
 
 class CopyingEngine(Engine):
+    """A few cheap changes are put off, and worked out anew by each query."""
+
+    # How much work may be put off. A change counts 1, a WHERE 2 more, and each WHEN 1 more.
+    most_pending: ClassVar[int]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._pending: dict[str, float] = {}
+
     def update(self, table: str, values: Mapping[str, str], added: Mapping[str, str], where: str | None = None) -> None:
         def item(name: str, type: str) -> str:
             if name not in values:
@@ -20,15 +30,28 @@ class CopyingEngine(Engine):
             value = f"CASE WHEN {where} THEN {values[name]} ELSE {name} END" if where else values[name]
             return f"{self.dialect.cast(value, type)} AS {name}"
 
-        items = (item(name, type) for name, type in {**self._types_of(table), **added}.items())
-        self._refill(table, f"SELECT {', '.join(items)} FROM {table}")
+        items = (item(column, type) for column, type in {**self._types_of(table), **added}.items())
+        self._redefine(table, f"SELECT {', '.join(items)} FROM {table}")
+        text = " ".join(values.values())
+        work = math.inf if self.dialect.serial in text else 1 + 2 * bool(where) + text.count("WHEN")
+        self._pending[table] = self._pending.get(table, 0) + work
+        if self._pending[table] > self.most_pending:
+            self.settle(table)
+
+    def settle(self, table: str) -> None:
+        if self._pending.pop(table, 0):
+            self._refill(table)
+
+    def _types_of(self, table: str) -> Mapping[str, str]:
+        return {column.name: column.type for column in self.columns(table)}
 
     @abstractmethod
-    def _types_of(self, table: str) -> Mapping[str, str]: ...
+    def _redefine(self, table: str, query: str) -> None:
+        """From now on, the name stands for `query`, which reads it."""
 
     @abstractmethod
-    def _refill(self, table: str, query: str) -> None:
-        """From now on, the name stands for the result of `query`, which reads it."""
+    def _refill(self, table: str) -> None:
+        """Store what the name stands for, and free what it read."""
 
 
 def with_integers(frame: pd.DataFrame, types: Mapping[str, str]) -> pd.DataFrame:

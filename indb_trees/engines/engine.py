@@ -205,7 +205,7 @@ class Engine(ABC):
 
     @abstractmethod
     def tuned(self) -> AbstractContextManager[None]:
-        """Settings that suit training, restored afterwards."""
+        """Settings that suit a job, restored afterwards."""
 
     def growing(self, rows: int) -> AbstractContextManager[None]:
         """Settings for statements that read only scratch tables, of about so many rows."""

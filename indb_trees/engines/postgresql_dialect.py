@@ -6,7 +6,7 @@ import hashlib
 import json
 import string
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -19,7 +19,6 @@ from indb_trees.errors import Error
 MAX_NAME_BYTES = 63
 # SQL cannot raise an error, so `checked` casts its message, after this mark, to a boolean.
 FAILURE_MARK = "indb_trees: "
-_SETS_PER_SCAN = 24
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 # Before version 16, the only cast that does not fail is one of a text that matches.
 _NUMBER = r"^\s*[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity|nan)\s*$"
@@ -187,22 +186,6 @@ class PostgreSQLDialect(PostgreSQLSpelling, RowDialect):
             "FROM (SELECT item, sum(weight) OVER (ORDER BY item) AS upto, sum(weight) OVER () AS total "
             f"FROM unnest({values}, {weights}) AS items (item, weight)) AS sums WHERE upto >= total * 0.4999999999)"
         )
-
-    def histogram(self, rows: str, cells: Sequence[str], words: Mapping[str, int]) -> str:
-        """Each `cell`, and the sums of its words, whose bits are given. Each row adds to each of `cells`."""
-        # A DOUBLE adds short words exactly, and a sum of BIGINTs would be a NUMERIC.
-        sums = ", ".join(f"sum({word}{'::float8' * (bits <= 53)})::BIGINT AS {word}" for word, bits in words.items())
-        scans = []
-        for start in range(0, len(cells), _SETS_PER_SCAN):
-            own = {f"k{i}": cell for i, cell in enumerate(cells[start : start + _SETS_PER_SCAN])}
-            items, keys = ", ".join([*words, *(f"{cell} AS {key}" for key, cell in own.items())]), ", ".join(own)
-            # Node after node, the cells in use fit the processor's cache.
-            ordered = f"(SELECT * FROM {rows} ORDER BY node OFFSET 0)"
-            scans.append(
-                f"SELECT coalesce({keys}) AS cell, {sums} FROM (SELECT {items} FROM {ordered}) "
-                f"GROUP BY GROUPING SETS ({keys})"
-            )
-        return " UNION ALL ".join(scans)
 
     def mapped(self, array: str, item: str, value: str) -> str:
         return f"ARRAY(SELECT {value} FROM unnest({array}) AS {item})"

@@ -55,6 +55,7 @@ class PostgreSQLEngine(CopyingEngine):
 
     connection: psycopg.Connection[Any]
     dialect: PostgreSQLDialect
+    most_pending = 1
     threads = os.cpu_count() or 1
 
     def __init__(self, connection: psycopg.Connection[Any]) -> None:
@@ -69,6 +70,8 @@ class PostgreSQLEngine(CopyingEngine):
         # The temporary table that each scratch name stands for, and the columns of each temporary table.
         self._holders: dict[str, str] = {}
         self._shapes: dict[str, list[Column]] = {}
+        # For a scratch name whose change is put off, the subquery that it stands for.
+        self._changed: dict[str, str] = {}
         self._spaces = 0
 
     @contextmanager
@@ -82,7 +85,7 @@ class PostgreSQLEngine(CopyingEngine):
 
     def _execute(self, sql: str, binary: bool = False, is_ours: bool = True) -> psycopg.Cursor[Row]:
         if is_ours:
-            sql = self._our_names.sub(lambda name: self._holders.get(name[0], name[0]), sql)
+            sql = self._resolved(sql)
             sql = with_aliases(sql) if self._version < 16 else sql
         log(sql)
         with self.errors():
@@ -91,6 +94,9 @@ class PostgreSQLEngine(CopyingEngine):
                 constant = f"({Literal(value).as_string(self.connection)})"
                 sql = re.sub(rf"\${name}\b", constant.replace("\\", "\\\\"), sql)
             return psycopg.Cursor(self.connection, row_factory=tuple_row).execute(sql, prepare=False, binary=binary)
+
+    def _resolved(self, sql: str) -> str:
+        return self._our_names.sub(lambda name: self._changed.get(name[0]) or self._holders.get(name[0], name[0]), sql)
 
     def takes_whole(self, parameters: Parameters) -> bool:
         return not parameters
@@ -208,15 +214,16 @@ class PostgreSQLEngine(CopyingEngine):
         self._holders[name] = spare
 
     def _discard(self, name: str) -> None:
+        self._changed.pop(name, None)
         if table := self._holders.pop(name, None):
             self.run(f"TRUNCATE {table}")
 
-    def _types_of(self, table: str) -> Mapping[str, str]:
-        return {column.name: column.type for column in self._shapes[self._holders[table]]}
+    def _redefine(self, table: str, query: str) -> None:
+        self._changed[table] = f"({self._resolved(query)})"
 
-    def _refill(self, table: str, query: str) -> None:
+    def _refill(self, table: str) -> None:
         old = self._holders[table]
-        self._fill(table, query, None)
+        self._fill(table, f"SELECT * FROM {self._changed.pop(table)}", None)
         self.run(f"TRUNCATE {old}")
 
     def snapshot(self, relation: str, columns: Sequence[str], must_last: bool) -> str:

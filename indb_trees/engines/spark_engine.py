@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import pyarrow
@@ -36,8 +36,6 @@ _TYPES = {
     Family.BOOLEAN: {"boolean": "BOOLEAN"},
 }
 _ROWS_PER_PARTITION = 250_000
-# Three levels of a tree. More would not fit a method that Java compiles.
-_MOST_PENDING = 8
 # Java only interprets a longer method.
 _SCORING_SETTINGS = {"spark.sql.codegen.hugeMethodLimit": "8000"}
 _TRAINING_SETTINGS = {
@@ -85,10 +83,9 @@ class _Lazy:
 @dataclass
 class _Scratch:
     checkpoint: DataFrame
-    # With the changes since then, and about how much work they are.
+    # With the changes since then.
     frame: DataFrame
     rows: int | None
-    pending: float = 0
 
 
 class SparkEngine(CopyingEngine):
@@ -96,6 +93,8 @@ class SparkEngine(CopyingEngine):
 
     connection: SparkSession
     dialect = SparkDialect()
+    # Two levels of a tree. Many more would not fit a method that Java compiles.
+    most_pending = 8
     threads = os.cpu_count() or 1
 
     def __init__(self, session: SparkSession) -> None:
@@ -226,26 +225,21 @@ class SparkEngine(CopyingEngine):
         return {f.name: _column(f.name, f.dataType).type for f in self._tables[table].frame.schema}
 
     def update(self, table: str, values: Mapping[str, str], added: Mapping[str, str], where: str | None = None) -> None:
-        """A few cheap changes are worked out anew by each query, which is quicker than a copy."""
-        own, text = self._tables[table], " ".join(values.values())
-        own.pending += math.inf if self.dialect.serial in text else 1 + 2 * bool(where) + text.count("WHEN")
         # Otherwise the planner would write each change into all that read it, and those into the next.
-        values = {name: f"({sql}) + 0 * spark_partition_id()" for name, sql in values.items()}
-        super().update(table, values, added, where)
+        super().update(
+            table, {name: f"({sql}) + 0 * spark_partition_id()" for name, sql in values.items()}, added, where
+        )
 
-    def _refill(self, table: str, query: str) -> None:
-        own = self._tables[table]
+    def _redefine(self, table: str, query: str) -> None:
         with self.errors():
-            own.frame = self._query(query)
-            own.frame.createOrReplaceTempView(table)
-        if own.pending > _MOST_PENDING:
-            self.settle(table)
+            frame = self._tables[table].frame = self._query(query)
+            frame.createOrReplaceTempView(table)
 
-    def settle(self, table: str) -> None:
-        if (old := self._tables[table]).pending:
-            with self.errors():
-                self._fill(table, f"SELECT * FROM {table}", old.rows)
-                _release(old.checkpoint)
+    def _refill(self, table: str) -> None:
+        old = self._tables[table]
+        with self.errors():
+            self._fill(table, f"SELECT * FROM {table}", old.rows)
+            _release(old.checkpoint)
 
     def snapshot(self, relation: str, columns: Sequence[str], must_last: bool) -> str:
         query = f"SELECT {', '.join(columns)} FROM {relation}"
@@ -384,6 +378,10 @@ class SparkEngine(CopyingEngine):
             return name == "BYTE" if is_type else self.connection.catalog.functionExists(name)
 
     def keywords(self) -> set[str]:
+        return self._keywords
+
+    @cached_property
+    def _keywords(self) -> set[str]:
         return {word.lower() for (word,) in self.rows("SELECT keyword FROM sql_keywords()")}
 
     def commented(self, comment: str) -> list[tuple[str, ...]]:

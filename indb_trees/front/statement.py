@@ -56,7 +56,7 @@ class Rewriter:
                 self._rehearse()
             for call in jobs:
                 self._snapshot_shared_tables(call)
-                with watched(call.name) as progress, pointing_at(call.span):
+                with watched(call.name) as progress, pointing_at(call.span), self.engine.tuned():
                     self._job(call).run(progress)
             sql = self._sql(statement.body)
             with self.engine.transaction():

@@ -32,6 +32,7 @@ def settings_of(call: Call, source: Source | None = None) -> Settings:
         values[name] = call.default(name.title().replace("_", "")) if values.get(name) == -1 else values.get(name)
     values["min_node_size"] += call.function.stops_at_min_node_size
     values["keeps_history"] = bool({"HistoryTable", "MetaInformationTable"} & set(call.outputs))
+    values["assigns_rows"] = "FinalResponseTable" in call.outputs
     if call.function.wraps_trainer:
         values["num_folds"] = None
     settings = Settings(**{f.name: values[f.name] for f in fields(Settings) if values.get(f.name) is not None})

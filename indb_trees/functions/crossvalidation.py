@@ -43,16 +43,15 @@ class CrossValidation(Training):
 
     def run(self, progress: Progress) -> None:
         engine, rows = self.engine, []
-        with engine.tuned():
-            with engine.transaction(is_reading=True):
-                source = self.read().stored(engine)
-                data = self.binned(self.call, source)
-            folds = self.folds(source, self.call["NumFolds"])
-            for number, fold in enumerate(folds, 1):
-                figures = self.measured(self.call, data, fold, CLASS_METRICS if source.labels else VALUE_METRICS)
-                counts = [number, source.count - fold.held.count, fold.held.count]
-                rows.append([*counts, *map(figures.get, CLASS_METRICS + VALUE_METRICS)])
-                progress.show("fold", number, len(folds))
+        with engine.transaction(is_reading=True):
+            source = self.read().stored(engine)
+            data = self.binned(self.call, source)
+        folds = self.folds(source, self.call["NumFolds"])
+        for number, fold in enumerate(folds, 1):
+            figures = self.measured(self.call, data, fold, CLASS_METRICS if source.labels else VALUE_METRICS)
+            counts = [number, source.count - fold.held.count, fold.held.count]
+            rows.append([*counts, *map(figures.get, CLASS_METRICS + VALUE_METRICS)])
+            progress.show("fold", number, len(folds))
         self.publish(RESULT, self.columns, rows)
 
     def folds(self, source: Source, count: int) -> list[Fold]:

@@ -51,12 +51,11 @@ class Training(Job):
             call.outputs["OutputTable"] = (TableName((call.function.default_output,)), call.span)
 
     def run(self, progress: Progress) -> None:
-        with self.engine.tuned():
-            # One transaction, so that every scan of the inputs sees the same rows.
-            with self.engine.transaction(is_reading=True):
-                started, source = time.perf_counter(), self.read()
-                source, held, data = self.prepared(self.call, source, self.reading.validation(source))
-            messages = self.train(self.call, source, held, data, progress)
+        # One transaction, so that every scan of the inputs sees the same rows.
+        with self.engine.transaction(is_reading=True):
+            started, source = time.perf_counter(), self.read()
+            source, held, data = self.prepared(self.call, source, self.reading.validation(source))
+        messages = self.train(self.call, source, held, data, progress)
         rows = [(message,) for message in [*messages, f"Seconds: {time.perf_counter() - started:.2f}"]]
         self.publish(RESULT, _MESSAGES, rows)
         self.contents["OutputMessageTable"] = self.contents[RESULT]

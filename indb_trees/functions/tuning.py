@@ -42,25 +42,24 @@ class Tuning(CrossValidation):
 
     def run(self, progress: Progress) -> None:
         engine, call, self.started = self.engine, self.call, time.perf_counter()
-        with engine.tuned():
-            with engine.transaction(is_reading=True):
-                source = self.read().stored(engine)
-                held = self.reading.validation(source)
-                held = held and held.stored(engine)
-                ranges, self.metric = self._checked_ranges(source), objective(call, source.labels)
-                training, folds = self._dealt(source, held)
-                most_bins = max(call["NumBins"], int(ranges["NumBins"].high) if "NumBins" in ranges else 0)
-                data = self.binned(self._with({"NumBins": most_bins} if "NumBins" in ranges else {}), training)
-            try:
-                self._search(ranges, data, folds, progress)
-            except engine.interruptions:
-                if not self.trials:
-                    raise
-            best = self.trials.best
-            if "OutputTable" in self.destinations:
-                winner = self._with(best.point)
-                everything = source.joined(engine, held) if held else source
-                self.train(winner, *self.prepared(winner, everything, None), progress)
+        with engine.transaction(is_reading=True):
+            source = self.read().stored(engine)
+            held = self.reading.validation(source)
+            held = held and held.stored(engine)
+            ranges, self.metric = self._checked_ranges(source), objective(call, source.labels)
+            training, folds = self._dealt(source, held)
+            most_bins = max(call["NumBins"], int(ranges["NumBins"].high) if "NumBins" in ranges else 0)
+            data = self.binned(self._with({"NumBins": most_bins} if "NumBins" in ranges else {}), training)
+        try:
+            self._search(ranges, data, folds, progress)
+        except engine.interruptions:
+            if not self.trials:
+                raise
+        best = self.trials.best
+        if "OutputTable" in self.destinations:
+            winner = self._with(best.point)
+            everything = source.joined(engine, held) if held else source
+            self.train(winner, *self.prepared(winner, everything, None), progress)
         sign = -1 if self.metric in HIGHER_IS_BETTER else 1
         rows = [
             [number, trial.status, sign * trial.loss if trial.status == "complete" else None, trial is best]

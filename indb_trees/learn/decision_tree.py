@@ -42,7 +42,7 @@ class _Tree:
             if depth in _CHECKED_DEPTHS and depth < settings.max_depth and settings.prune == "none":
                 progress.checkpoint(depth, lambda: self.fit(self.grower.trees))
 
-        self.tree = self.grower.grow(to_leaves=True, on_level=on_level)
+        self.tree = self.grower.grow(to_leaves=settings.assigns_rows, on_level=on_level)
 
     def fit(self, tree: Trees, holders: Integers | None = None) -> Fit:
         data, nodes, depth = self.data, NodeRows(self.data), int(tree.depth.max())

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from indb_trees.engines.postgresql_dialect import PostgreSQLDialect
+from indb_trees.engines.dialect import RowDialect
 from indb_trees.learn.binned import Binned, Part
 from indb_trees.learn.cuts import Cuts, Levels, Scale
 from indb_trees.learn.draws import Candidates
@@ -21,6 +21,7 @@ from indb_trees.learn.sample import WORKING_ROWS
 # Below this many rows, planning a GROUP BY for each input costs more than one GROUP BY over unpivoted rows.
 _FEW_ROWS = 30_000
 _INPUTS_PER_SCAN = 10
+_SETS_PER_SCAN = 24
 _MAX_UNION_BRANCHES = 250
 
 
@@ -114,16 +115,28 @@ class Wide(Dense):
             bins = [self.bin_per_node(inputs, part.place, candidates) for inputs in candidates.matrix().T]
         else:
             bins = self.copied(candidates)
-        if isinstance(self.dialect, PostgreSQLDialect):
-            return self.dialect.histogram(part.rows, self._cells(part, bins), part.words)
+        if isinstance(self.dialect, RowDialect):
+            return self._by_one_key(part, bins)
         if part.table_rows < _FEW_ROWS or len(bins) > _MAX_UNION_BRANCHES:
             return self._unpivoted(part, bins)
         return self._slot_by_slot(part, bins) if candidates.is_per_node else self._grouping_sets(part, bins)
 
-    def _cells(self, part: Part, bins: list[str]) -> list[str]:
-        first = f"{part.place}::BIGINT * {len(bins) * self.stride}"
-        cells = (f"{first} + {slot * self.stride} + {value}" for slot, value in enumerate(bins))
-        return [f"({cell}) * {part.classes} + y" if part.classes else cell for cell in cells]
+    def _by_one_key(self, part: Part, bins: list[str]) -> str:
+        """Each grouping set has one short key, and the rows come node after node, so the cells in use stay cached."""
+        classes, scans = part.classes or 1, []
+        width = self.stride * classes
+        first = f"{part.place}::BIGINT * {len(bins) * width}" + " + y" * (part.classes > 0)
+        rows = f"SELECT *, {first} AS first FROM {part.rows}{' ORDER BY node' * (part.nodes > 2)}"
+        # A DOUBLE adds short words exactly, and a sum of BIGINTs would be a NUMERIC.
+        words = [f"{word}{'::float8' * (bits <= 53)} AS {word}" for word, bits in part.words.items()]
+        for slots in np.array_split(np.arange(len(bins)), math.ceil(len(bins) / _SETS_PER_SCAN)):
+            keys = [f"first + {bins[slot]}{f'::INTEGER * {classes}' * (classes > 1)} AS k{slot}" for slot in slots]
+            cell = f"coalesce({', '.join(f'k{slot} + {slot * width}' for slot in slots)})"
+            scans.append(
+                f"SELECT {cell} AS cell, {part.sums} FROM ({self.dialect.select(words + keys, rows)}) "
+                f"GROUP BY GROUPING SETS ({', '.join(f'k{slot}' for slot in slots)})"
+            )
+        return " UNION ALL ".join(scans)
 
     def _unpivoted(self, part: Part, bins: list[str]) -> str:
         lists = {"slot": self.dialect.constants(range(len(bins)), "INTEGER"), "bin": self.dialect.array(bins)}

@@ -63,6 +63,8 @@ class Settings:
     early_stopping_rounds: int | None = None
     quantile: float = 0.5
     keeps_history: bool = False
+    # Each training row's leaf is wanted.
+    assigns_rows: bool = False
 
     @property
     def needs_validation(self) -> bool:

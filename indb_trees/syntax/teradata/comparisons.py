@@ -97,15 +97,20 @@ def _with_constants(idioms: Idioms, nodes: Sequence[Node], start: int, end: int)
     key, stop = key_at(nodes, verb), _operand_end(nodes, verb + 1)
     if key == "BETWEEN" and key_at(nodes, stop) == "AND":
         stop = _operand_end(nodes, stop + 1)
-    left, rest = nodes[start:end], nodes[end:stop]
-    values = [token for token in flattened(nodes[verb + 1 : stop]) if token.key not in ("(", ",", ")", "AND")]
-    if key not in {*_COMPARISONS, "IN", "BETWEEN"} or not _may_be_text(left):
+    left, sign, right = nodes[start:end], nodes[end : verb + 1], nodes[verb + 1 : stop]
+    if key in _COMPARISONS and _are_texts(left) and _may_be_text(right):
+        value, constants, test = right, left, "$1 $2 {}"
+    elif key in {*_COMPARISONS, "IN", "BETWEEN"} and _are_texts(right) and _may_be_text(left):
+        value, constants, test = left, right, "{} $2 $1"
+    else:
         return None
-    if not values or any(token.kind != "string" for token in values):
-        return None
-    trimmed = grouped(_without_blanks(token) if token.kind == "string" else token for token in flattened(rest))
-    template = f"CASE WHEN {idioms.is_text} THEN rtrim(CAST($0 AS {idioms.type('VARCHAR')})) $1 ELSE $0 $2 END"
-    return written(template, left[0], left, trimmed, rest), stop
+    trimmed = grouped(_without_blanks(token) if token.kind == "string" else token for token in flattened(constants))
+    template = f"CASE WHEN {idioms.is_text} THEN {test.format('rtrim(($0)::text)')} ELSE $3 END"
+    return written(template, left[0], value, trimmed, sign, nodes[start:stop]), stop
+
+
+def _are_texts(nodes: Sequence[Node]) -> bool:
+    return {token.kind for token in flattened(nodes) if token.key not in ("(", ",", ")", "AND")} == {"string"}
 
 
 def dividing(idioms: Idioms, nodes: Sequence[Node]) -> list[Node]:
@@ -113,13 +118,14 @@ def dividing(idioms: Idioms, nodes: Sequence[Node]) -> list[Node]:
     result: list[Node] = []
     start = at = 0
     while at < len(nodes):
-        end = max(_operand_end(nodes, at, set()), at + 1) if nodes[at].kind != "symbol" else at + 1
-        if nodes[at].key == "/" and result[start:] and (stop := _operand_end(nodes, at + 1, set())) > at + 1:
-            result[start:], end = written(idioms.division, nodes[at], result[start:], nodes[at + 1 : stop]), stop
+        key = nodes[at].key
+        if key in ("*", "/", "%") and result[start:] and (end := _operand_end(nodes, at + 1, ())) > at + 1:
+            template = idioms.division if key == "/" else f"$0 {key} $1"
+            result[start:] = written(template, nodes[at], result[start:], nodes[at + 1 : end])
         else:
-            # A product continues only through these.
-            if nodes[at].key not in ("*", "%") and key_at(nodes, at - 1) not in ("*", "%"):
-                start = len(result)
+            is_operand = nodes[at].kind != "symbol" and key not in KEYWORDS
+            end = _operand_end(nodes, at, ()) if is_operand else at + 1
+            start = len(result) + (not is_operand)
             result += nodes[at:end]
         at = end
     return result

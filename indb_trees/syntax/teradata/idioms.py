@@ -39,8 +39,8 @@ class Idioms:
     top_percent: str = ""
     # For a count, and for a fraction.
     samples: tuple[str, ...]
-    # What follows AS in CREATE TABLE, with data and without. `$3` says which.
-    sources: tuple[str, str] = ("$2 $3", "$2 $3")
+    # The columns and the query of CREATE TABLE, with data and without. `$3` says which.
+    sources: tuple[str, str] = ("$1 AS $2 $3", "$1 AS $2 $3")
     unique: str = "UNIQUE"
     analyze: str = "ANALYZE $0"
     describe: str = "DESCRIBE $0"
@@ -76,8 +76,10 @@ _POSTGRESQL = Idioms(
     title="PostgreSQL",
     types={"DOUBLE": "float8", "TINYINT": "smallint", "VARCHAR": "text", "BLOB": "bytea"},
     has_question_operators=True,
-    whole_part="""CASE pg_typeof($0)::text WHEN 'boolean' THEN ($0)::text::boolean::integer
-    WHEN 'date' THEN to_char(($0)::text::date, 'YYYYMMDD')::integer - 19000000 ELSE trunc(($0)::text::numeric) END""",
+    # No branch may fail on a constant of another type, because the planner works them all out.
+    whole_part="""(trunc(CASE pg_typeof($0)::text WHEN 'boolean' THEN (($0)::text = 'true')::integer::text
+    WHEN 'date' THEN replace(($0)::text, '-', '') ELSE ($0)::text END::numeric)
+    - 19000000 * (pg_typeof($0)::text = 'date')::integer)""",
     try_cast="",
     is_text="pg_typeof($0)::text IN ('text', 'character varying', 'unknown')",
     add_months="(($0) + make_interval(months => $1))",
@@ -96,15 +98,16 @@ _SPARK = Idioms(
     title="Spark",
     types={"VARCHAR": "STRING", "BLOB": "BINARY"},
     has_own_quotes=True,
-    division="CASE WHEN typeof(($0) * ($1)) LIKE '%int' THEN (($0) - ($0) % ($1)) / ($1) ELSE ($0) / ($1) END",
+    # The operands' type picks the function when the query is planned.
+    division="IDENTIFIER(if(typeof(($0) * ($1)) LIKE '%int', 'div', '`/`'))($0, $1)",
+    trimmed="IDENTIFIER(if(typeof($0) LIKE 'string%', 'rtrim', 'coalesce'))($0)",
     whole_part="""CASE typeof($0) WHEN 'boolean' THEN CAST(CAST(CAST($0 AS STRING) AS BOOLEAN) AS INTEGER)
     WHEN 'date' THEN try_cast(replace(CAST($0 AS STRING), '-', '') AS INTEGER) - 19000000
     ELSE CAST(CAST($0 AS STRING) AS DECIMAL(38, 18)) END""",
     attempt="try_cast(CAST($0 AS STRING) AS DECIMAL(38, 18))",
-    is_text="typeof($0) LIKE 'string%'",
     ignoring_case="COLLATE UTF8_LCASE",
     samples=tuple(_SAMPLE.format(without="EXCEPT", serial="monotonically_increasing_id()", rows=n) for n in _SIZES),
-    sources=("$2", "SELECT * FROM ($2) LIMIT 0"),
+    sources=("AS SELECT * FROM ($2) AS indb_rows $1", "AS SELECT * FROM ($2) AS indb_rows $1 LIMIT 0"),
     unique="",
     analyze="ANALYZE TABLE $0 COMPUTE STATISTICS NOSCAN",
 )

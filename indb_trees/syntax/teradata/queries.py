@@ -53,9 +53,8 @@ class Queries:
                 result[-1:] = special
             else:
                 result.append(replace(node, inner=self.query(node.inner, inside)))
-        result = ignoring_blanks(
-            self.idioms, dividing(self.idioms, result) if "$" in self.idioms.division else result, compares
-        )
+        result = ignoring_blanks(self.idioms, result, compares)
+        result = dividing(self.idioms, result) if "$" in self.idioms.division else result
         return self._limited(result) if self.spellings else result
 
     def type(self, nodes: Sequence[Node]) -> Type:

@@ -107,7 +107,7 @@ class Translation(Queries):
             self.rules = TableRules(_parts(name), True, is_temporary, "SET" in kinds, empties, tuple(keys))
         head = f"CREATE {'OR REPLACE ' * ('OR' in kinds)}{'TEMPORARY ' * is_temporary}TABLE $0"
         definitions = [replace(c, inner=joined([self._column(item) for item in split(c.inner)], c)) for c in columns]
-        body = f"{head} $1" + f" AS {self.idioms.sources[key_at(data, 1) == 'NO']}" * (query < len(nodes))
+        body = f"{head} {self.idioms.sources[key_at(data, 1) == 'NO'] if query < len(nodes) else '$1'}"
         return written(body, nodes[0], nodes[table + 1 : end], definitions, source, data)
 
     def _source(self, nodes: list[Node]) -> tuple[list[Node], list[Node], list[Node]]:
