@@ -161,16 +161,16 @@ def postgresql():
 def postgresql_settings():
     heading("PostgreSQL, 1M rows", "As we run it", "Otherwise")
     with on_postgresql(M) as server:
-        con, task = indb_trees.connect(server), task_of("boost", trees=20)
-        plain = timed(lambda: train(con, task))[0]
-        with patch.dict(postgresql_engine._TRAINING_SETTINGS, jit="on"):
-            compiled = timed(lambda: train(con, task))[0]
-        line("20 rounds of XGBoost, without JIT and with it", f"{plain:.1f} s", f"{compiled:.1f} s")
-        train(con, task_of("tree"))
+        con = indb_trees.connect(server)
+        for title, task in (("DecisionTree", task_of("tree")), ("20 rounds of XGBoost", task_of("boost", trees=20))):
+            plain = timed(partial(train, con, task))[0]
+            with patch.dict(postgresql_engine._TRAINING_SETTINGS, jit="on"):
+                compiled = timed(partial(train, con, task))[0]
+            line(f"{title}, without JIT and with it", f"{plain:.1f} s", f"{compiled:.1f} s")
         con.execute("CREATE VIEW scored AS SELECT * FROM Predict (ON test ON m)")
         calls = ("Predict (ON test ON m)", "scored")
         plain, compiled = (timed(partial(con.execute, f"SELECT avg(prediction) FROM {on}"))[0] for on in calls)
-        line("Scoring with a tree, directly and through a view with JIT", f"{plain:.1f} s", f"{compiled:.1f} s")
+        line("Scoring with those rounds, in a call and through a view with JIT", f"{plain:.1f} s", f"{compiled:.1f} s")
         server.execute("SET jit = off; SET work_mem = '256MB'")
         bins = ", ".join(f"width_bucket(x{j}, -4, 4, 254)::smallint AS b{j}" for j in range(20))
         keys = ", ".join(f"b{j}" for j in range(20))

@@ -23,7 +23,9 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sql") or blocks(p, "python")], ids=lambda p: p.name)
-def test_the_examples_on_a_page_run(con, page, tmp_path, monkeypatch):
+def test_the_examples_on_a_page_run(con, page, tmp_path, monkeypatch, request):
+    if page.name == "engines.md":
+        monkeypatch.setenv("DATABASE_URL", request.getfixturevalue("postgresql_url"))
     monkeypatch.chdir(tmp_path)
     for block in blocks(page, "sql"):
         assert con.execute(block).fetchall()

@@ -1,6 +1,7 @@
 """What only Spark has: jobs, lineage, caches, executors of their own, and Spark Connect."""
 
 import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -113,6 +114,20 @@ def test_the_command_line_trains_through_spark_connect(con, cluster, spark):
     assert done.stdout.split() == ["n", "400"], done.stderr
     train(con, "XGBoost", f"{TREE} IterNum(3)")
     np.testing.assert_allclose(scores(cluster), scores(con))
+
+
+def test_a_wrong_address_is_refused_quickly_without_its_token(spark):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        for rest in (f"{deaf.getsockname()[1]}/;token=hush", "port/;token=hush", "1/hush"):
+            command = [PROGRAM, f"sc://127.0.0.1:{rest}", "-c", "SELECT 1"]
+            done = subprocess.run(command, capture_output=True, text=True, timeout=100)
+            assert done.returncode == 1 and "Error: " in done.stderr and "hush" not in done.stderr
+
+
+def test_accents_that_spark_cannot_match_are_refused(cluster):
+    with pytest.raises(Error, match="partly composed"):
+        train(cluster, "DecisionTree", on="(SELECT 'Vi\u00ea\u0323t' AS x, y FROM t)")
 
 
 def test_two_executor_processes_grow_the_same_model(spark, tmp_path):

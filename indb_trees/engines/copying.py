@@ -22,6 +22,7 @@ class CopyingEngine(Engine):
     def __init__(self) -> None:
         super().__init__()
         self._pending: dict[str, float] = {}
+        self._types: dict[str, dict[str, str]] = {}
 
     def update(self, table: str, values: Mapping[str, str], added: Mapping[str, str], where: str | None = None) -> None:
         def item(name: str, type: str) -> str:
@@ -30,7 +31,9 @@ class CopyingEngine(Engine):
             value = f"CASE WHEN {where} THEN {values[name]} ELSE {name} END" if where else values[name]
             return f"{self.dialect.cast(value, type)} AS {name}"
 
-        items = (item(column, type) for column, type in {**self._types_of(table), **added}.items())
+        known = self._types.get(table) or {column.name: column.type for column in self.columns(table)}
+        self._types[table] = {**known, **added}
+        items = (item(column, type) for column, type in self._types[table].items())
         self._redefine(table, f"SELECT {', '.join(items)} FROM {table}")
         text = " ".join(values.values())
         work = math.inf if self.dialect.serial in text else 1 + 2 * bool(where) + text.count("WHEN")
@@ -42,8 +45,11 @@ class CopyingEngine(Engine):
         if self._pending.pop(table, 0):
             self._refill(table)
 
-    def _types_of(self, table: str) -> Mapping[str, str]:
-        return {column.name: column.type for column in self.columns(table)}
+    def drop(self, *names: str) -> None:
+        for name in names:
+            self._pending.pop(name, None)
+            self._types.pop(name, None)
+        super().drop(*names)
 
     @abstractmethod
     def _redefine(self, table: str, query: str) -> None:

@@ -254,7 +254,7 @@ class Dialect(Spelling, ABC):
         return ", ".join(f"unnest({array}) AS {name}" for name, array in arrays.items())
 
     def loaded(self, array: str) -> str:
-        """A stored list, ready to be read many times."""
+        """A select item for a list that will be read many times."""
         return array
 
     @abstractmethod

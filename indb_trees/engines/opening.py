@@ -32,9 +32,13 @@ def opened(database: Any, options: dict[str, Any]) -> Engine:
         return PostgreSQLEngine(connected(url, options) if url else database)
     if url.startswith("sc://") or ("pyspark", "SparkSession") in kinds:
         with _needing("spark", "Spark"):
-            from indb_trees.engines.spark_engine import SparkEngine, remote_session
+            from indb_trees.engines.spark_engine import SparkEngine
 
-            return SparkEngine(remote_session(url, options) if url else database)
+            if url:
+                from indb_trees.engines.spark_url import remote_session
+
+                database = remote_session(url, options)
+        return SparkEngine(database)
     if not isinstance(database, str | os.PathLike) or _NOT_A_PATH.search(os.fspath(database)):
         raise Error(
             "connect takes the path of a DuckDB database, a postgresql:// or sc:// URL, an open DuckDB or psycopg 3 "
@@ -49,4 +53,4 @@ def _needing(extra: str, title: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise Error(f'{title} needs an extra. In a checkout, run: pip install ".[{extra}]"\n({error})') from None
+        raise Error(f"{title} needs more packages: pip install 'indb-trees[{extra}]'\n({error})") from None

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-import struct
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,32 +19,19 @@ from indb_trees.engines.copying import CopyingEngine, with_integers
 from indb_trees.engines.dialect import Column, Family
 from indb_trees.engines.engine import Parameters, TableName, log
 from indb_trees.engines.postgresql_aliases import with_aliases
-from indb_trees.engines.postgresql_dialect import FAILURE_MARK, MAX_NAME_BYTES, PostgreSQLDialect, folded
+from indb_trees.engines.postgresql_dialect import MAX_NAME_BYTES, PostgreSQLDialect, folded
+from indb_trees.engines.postgresql_values import BY_OID, column_of, frame_type, message_of, plain, unpacked
 from indb_trees.engines.results import Fetched, Result, Row, frame_of
-from indb_trees.errors import Error, also_ours, masked
+from indb_trees.errors import Error, also_ours
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _OLDEST_VERSION = 14
-_INTEGERS = {"int2": "SMALLINT", "int4": "INTEGER", "int8": "BIGINT"}
-_TYPES = {
-    Family.NUMBER: {**_INTEGERS, "float4": "FLOAT", "float8": "DOUBLE", "numeric": "NUMERIC"},
-    Family.TEXT: {"text": "VARCHAR", "varchar": "VARCHAR", "bpchar": "VARCHAR", "uuid": "UUID"},
-    Family.TIME: {"date": "DATE", "time": "TIME", "timestamp": "TIMESTAMP", "timestamptz": "TIMESTAMP WITH TIME ZONE"},
-    Family.BOOLEAN: {"bool": "BOOLEAN"},
-    Family.INTERVAL: {"interval": "INTERVAL"},
-}
-_BY_OID = {
-    psycopg.postgres.types[own].oid: (name, family) for family, names in _TYPES.items() for own, name in names.items()
-}
-_FRAME_TYPES = {"boolean": "BOOLEAN", "integer": "BIGINT", "floating": "DOUBLE", "mixed-integer-float": "DOUBLE"}
-_FRAME_TYPES |= {"decimal": "NUMERIC", "date": "DATE", "time": "TIME", "datetime": "TIMESTAMP", "timedelta": "INTERVAL"}
 # Compiling our long expressions takes far longer than running them.
 _SCORING_SETTINGS = {"jit": "off"}
 # A histogram's hash table should stay in memory, and a query should end soon after its client has gone.
 _TRAINING_SETTINGS = {**_SCORING_SETTINGS, "work_mem": "256MB", "client_connection_check_interval": "1s"}
-_FAILURE = re.compile(f'{FAILURE_MARK}(.*)["»“]', re.DOTALL)
 _PLAIN_OUTPUT = re.compile(r'(("[^"]*")+|\w+)(\.(("[^"]*")+|\w+))?')
 
 
@@ -72,6 +57,7 @@ class PostgreSQLEngine(CopyingEngine):
         self._shapes: dict[str, list[Column]] = {}
         # For a scratch name whose change is put off, the subquery that it stands for.
         self._changed: dict[str, str] = {}
+        self._emptied: list[str] = []
         self._spaces = 0
 
     @contextmanager
@@ -81,7 +67,7 @@ class PostgreSQLEngine(CopyingEngine):
         except Error:
             raise
         except psycopg.Error as error:
-            raise also_ours(error, _message(error)) from None
+            raise also_ours(error, message_of(error)) from None
 
     def _execute(self, sql: str, binary: bool = False, is_ours: bool = True) -> psycopg.Cursor[Row]:
         if is_ours:
@@ -123,7 +109,7 @@ class PostgreSQLEngine(CopyingEngine):
                     raise Error(
                         f"On PostgreSQL, an input is a name, a (query) or a pandas DataFrame, not {type(frame)}."
                     )
-                types = {str(column): _frame_type(own) for column, own in frame.items()}
+                types = {str(column): frame_type(own) for column, own in frame.items()}
                 self._scratch.append(name)
                 self._copy(name, frame, types)
             yield
@@ -143,24 +129,15 @@ class PostgreSQLEngine(CopyingEngine):
     def rows(self, sql: str) -> list[Row]:
         cursor = self._execute(sql, binary=True)
         if any(column.type_display == "numeric" for column in cursor.description or ()):
-            return [tuple(map(_plain, row)) for row in cursor]
+            return [tuple(map(plain, row)) for row in cursor]
         return cursor.fetchall()
 
     def arrays(self, sql: str) -> Sequence[NDArray[Any]]:
-        # One string of records, which numpy reads at once. Each has a count, and each field a type and a length.
-        (records,) = self.row(f"SELECT string_agg(record_send(indb_row), '') FROM ({sql}) AS indb_row")
-        if records is None:
+        # numpy reads a string of records at once. A string holds 1 GB, so the first column deals them into several.
+        parts = self.rows(f"SELECT string_agg(record_send(own), '') FROM ({sql}) AS own (first) GROUP BY first % 61")
+        if not parts:
             return [np.empty(0, np.int64) for _ in self.columns(f"({sql})")]
-        formats, offsets, end = [], [], 4
-        for _ in range(struct.unpack_from(">i", records)[0]):
-            oid, size = struct.unpack_from(">ii", records, end)
-            formats.append(f"{'f' if _BY_OID[oid][0] == 'DOUBLE' else 'i'}{size}")
-            offsets.append(end + 8)
-            end += 8 + size
-        count = len(records) // end
-        return [
-            np.ndarray(count, f">{own}", records, at, end).astype(own) for own, at in zip(formats, offsets, strict=True)
-        ]
+        return unpacked(b"".join(part for (part,) in parts))
 
     def frame(self, sql: str) -> pd.DataFrame:
         cursor = self._execute(sql, binary=True)
@@ -171,20 +148,14 @@ class PostgreSQLEngine(CopyingEngine):
         return self._described(self._execute(f"SELECT * FROM {relation} LIMIT 0"))
 
     def _described(self, cursor: psycopg.Cursor[Row]) -> list[Column]:
-        known = dict(_BY_OID)
+        known = dict(BY_OID)
         if others := {own.type_code for own in cursor.description or ()} - set(known):
             for oid, name, is_text in self.rows(
                 "SELECT oid, format_type(oid, NULL), typcategory IN ('S', 'E') FROM pg_catalog.pg_type "
                 f"WHERE oid IN ({', '.join(map(str, others))})"
             ):
                 known[oid] = name, Family.TEXT if is_text else Family.OTHER
-        columns = []
-        for own in cursor.description or ():
-            name, family = known[own.type_code]
-            if name == "NUMERIC" and own.precision and 0 <= (own.scale or 0) <= own.precision <= 38:
-                name = f"DECIMAL({own.precision},{own.scale})"
-            columns.append(Column(own.name, name, family, name in _INTEGERS.values()))
-        return columns
+        return [column_of(own, *known[own.type_code]) for own in cursor.description or ()]
 
     @contextmanager
     def scratch_space(self) -> Iterator[None]:
@@ -195,28 +166,33 @@ class PostgreSQLEngine(CopyingEngine):
         finally:
             self._spaces -= 1
             if not self._spaces:
-                tables, self._shapes, self._holders, self._scratch = list(self._shapes), {}, {}, []
+                tables, self._shapes, self._holders = list(self._shapes), {}, {}
+                self._scratch, self._emptied = [], []
                 # A failed transaction refuses this, and its rollback removes the tables.
                 with suppress(Error):
                     if tables:
                         self.run(f"DROP TABLE IF EXISTS {', '.join(f'pg_temp.{table}' for table in tables)}")
 
     def _fill(self, name: str, query: str, rows: int | None) -> None:
-        shape, held = self.columns(f"({query})"), set(self._holders.values())
+        shape = self.columns(f"({query})")
         # A text column keeps the collation of the query that made it.
         is_plain = not any(column.family is Family.TEXT for column in shape)
-        spares = (table for table, own in self._shapes.items() if own == shape and table not in held)
-        if spare := next(spares, None) if is_plain else None:
-            self.run(f"INSERT INTO {spare} {query}")
+        if table := next((own for own in self._emptied if is_plain and self._shapes[own] == shape), None):
+            self._emptied.remove(table)
+            self.run(f"INSERT INTO {table} {query}")
         else:
-            self._shapes[spare := self.fresh_name("table")] = shape
-            self.run(f"CREATE TEMPORARY TABLE {spare} AS {query}")
-        self._holders[name] = spare
+            self._shapes[table := self.fresh_name("table")] = shape
+            self.run(f"CREATE TEMPORARY TABLE {table} AS {query}")
+        self._holders[name] = table
 
     def _discard(self, name: str) -> None:
         self._changed.pop(name, None)
         if table := self._holders.pop(name, None):
-            self.run(f"TRUNCATE {table}")
+            self._empty(table)
+
+    def _empty(self, table: str) -> None:
+        self.run(f"TRUNCATE {table}")
+        self._emptied.append(table)
 
     def _redefine(self, table: str, query: str) -> None:
         self._changed[table] = f"({self._resolved(query)})"
@@ -224,7 +200,7 @@ class PostgreSQLEngine(CopyingEngine):
     def _refill(self, table: str) -> None:
         old = self._holders[table]
         self._fill(table, f"SELECT * FROM {self._changed.pop(table)}", None)
-        self.run(f"TRUNCATE {old}")
+        self._empty(old)
 
     def snapshot(self, relation: str, columns: Sequence[str], must_last: bool) -> str:
         # Under READ COMMITTED, each statement would see other sessions' latest rows.
@@ -391,28 +367,6 @@ class PostgreSQLEngine(CopyingEngine):
             "JOIN pg_catalog.pg_namespace AS place ON place.oid = relnamespace "
             f"WHERE strpos(description, {self.dialect.text(comment)}) > 0 AND NOT pg_is_other_temp_schema(place.oid)"
         )
-
-
-def _message(error: psycopg.Error) -> str:
-    """With the excerpt of the statement last."""
-    facts = error.diag
-    if failure := _FAILURE.search(facts.message_primary or ""):
-        return failure[1]
-    excerpt = re.search(r"\nLINE \d+: .*\n *\^", str(error))
-    lines = filter(None, [facts.message_primary or str(error), facts.message_detail, facts.message_hint])
-    return masked("\n".join([*lines, *([excerpt[0]] if excerpt else [])]))
-
-
-def _frame_type(values: pd.Series[Any]) -> str:
-    from pandas.api.types import infer_dtype
-
-    is_zoned = getattr(values.dtype, "tz", None) is not None
-    return "TIMESTAMP WITH TIME ZONE" if is_zoned else _FRAME_TYPES.get(infer_dtype(values).rstrip("64"), "VARCHAR")
-
-
-def _plain(value: object) -> object:
-    """A sum of integers is a NUMERIC."""
-    return value if not isinstance(value, Decimal) else int(value) if value.as_tuple().exponent == 0 else float(value)
 
 
 def _is_plain(plan: dict[str, Any]) -> bool:

@@ -168,6 +168,10 @@ class SparkDialect(SparkSpelling, RowDialect):
             return "explode({1}) AS {0}".format(*next(iter(arrays.items())))
         return f"inline(arrays_zip({', '.join(arrays.values())})) AS ({', '.join(arrays)})"
 
+    def loaded(self, array: str) -> str:
+        # Otherwise the planner would build it anew inside the lambda that reads it.
+        return f"if(spark_partition_id() >= 0, {array}, NULL)"
+
     def has_repeats(self, array: str) -> str:
         return f"size(array_compact({array})) > size(array_distinct(array_compact({array})))"
 

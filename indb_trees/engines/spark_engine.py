@@ -5,10 +5,9 @@ from __future__ import annotations
 import math
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pyarrow
@@ -16,25 +15,18 @@ from numpy.typing import NDArray
 from py4j.protocol import Py4JError
 from pyspark.errors import ParseException, PySparkException
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.types import DataType
 
 from indb_trees.engines.copying import CopyingEngine, with_integers
-from indb_trees.engines.dialect import Column, Family
+from indb_trees.engines.dialect import Column
 from indb_trees.engines.engine import Parameters, TableName, log
 from indb_trees.engines.results import Fetched, Result, Row, frame_of
 from indb_trees.engines.spark_dialect import SparkDialect
-from indb_trees.errors import Error, masked
+from indb_trees.engines.spark_values import Lazy, column_of, message_of, rows_of
+from indb_trees.errors import Error
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_INTEGERS = {"tinyint": "TINYINT", "smallint": "SMALLINT", "int": "INTEGER", "bigint": "BIGINT"}
-_TYPES = {
-    Family.NUMBER: {**_INTEGERS, "float": "FLOAT", "double": "DOUBLE", "void": "DOUBLE"},
-    Family.TEXT: dict.fromkeys(["string", "varchar", "char"], "VARCHAR"),
-    Family.TIME: {"date": "DATE", "timestamp_ntz": "TIMESTAMP", "timestamp": "TIMESTAMP WITH TIME ZONE"},
-    Family.BOOLEAN: {"boolean": "BOOLEAN"},
-}
 _ROWS_PER_PARTITION = 250_000
 # Java only interprets a longer method.
 _SCORING_SETTINGS = {"spark.sql.codegen.hugeMethodLimit": "8000"}
@@ -58,36 +50,6 @@ _VIEW = re.compile(r"(?i)\s*CREATE\s+(OR\s+REPLACE\s+)?(?=VIEW)")
 _TEMPORARY_TABLE = re.compile(r"(?is)\s*CREATE\s+(OR\s+REPLACE\s+)?TEMPORARY\s+TABLE\s+((?:`[^`]*`)+|\w+)(.*)")
 
 
-@dataclass
-class _Lazy:
-    """The rows come to Python only if the user fetches them."""
-
-    frame: DataFrame
-    settings: Callable[[], AbstractContextManager[None]]
-
-    def rows(self) -> Iterator[Row]:
-        with self.settings():
-            return map(tuple, self.frame.toLocalIterator())
-
-    def to_arrow_table(self) -> pyarrow.Table:
-        with self.settings():
-            return self.frame.toArrow()
-
-    def df(self) -> pd.DataFrame:
-        table = self.to_arrow_table()
-        fields = (f.with_type(pyarrow.float64()) if pyarrow.types.is_decimal(f.type) else f for f in table.schema)
-        frame: pd.DataFrame = table.cast(pyarrow.schema(fields)).to_pandas()
-        return frame
-
-
-@dataclass
-class _Scratch:
-    checkpoint: DataFrame
-    # With the changes since then.
-    frame: DataFrame
-    rows: int | None
-
-
 class SparkEngine(CopyingEngine):
     """A scratch table is a temporary view of a local checkpoint, so that no plan or lineage reaches back past it."""
 
@@ -102,22 +64,19 @@ class SparkEngine(CopyingEngine):
         if int(session.version.partition(".")[0]) < 4:
             raise Error(f"This is Spark {session.version}, but it must be 4.0 or later.")
         self.connection = session
-        self._tables: dict[str, _Scratch] = {}
+        # With about how many rows each has.
+        self._checkpoints: dict[str, tuple[DataFrame, int | None]] = {}
         # The hidden table that holds the rows of each VOLATILE table, and the views of the user's DataFrames.
         self._volatile: dict[str, str] = {}
         self._shown: list[str] = []
+        self._keywords: set[str] = set()
 
     @contextmanager
     def errors(self) -> Iterator[None]:
         try:
             yield
         except (PySparkException, Py4JError) as error:
-            raise Error(_message(error)) from None
-        except KeyboardInterrupt:
-            # A session of its own cancels its jobs by itself.
-            if "_jsparkSession" not in vars(self.connection):
-                self.connection.interruptAll()
-            raise
+            raise Error(message_of(error)) from None
 
     def _query(self, sql: str) -> DataFrame:
         log(sql)
@@ -134,7 +93,7 @@ class SparkEngine(CopyingEngine):
             return Fetched()
         settings = partial(self._with_settings, _SCORING_SETTINGS if parameters is None else {})
         with self.errors(), settings():
-            result = _Lazy(self._statement(sql), settings)
+            result = Lazy(self._statement(sql), settings)
             fields = result.frame.schema.fields
         if not fields:
             return Fetched()
@@ -152,10 +111,10 @@ class SparkEngine(CopyingEngine):
 
     def materialized(self, sql: str) -> Result:
         result = self.send(sql)
-        if isinstance(result, Fetched) and isinstance(result.whole, _Lazy):
+        if isinstance(result, Fetched) and isinstance(result.whole, Lazy):
             with self.errors():
                 table = result.whole.to_arrow_table()
-            return Fetched(result.description, lambda: _rows(table))
+            return Fetched(result.description, lambda: rows_of(table))
         return result
 
     @contextmanager
@@ -175,7 +134,7 @@ class SparkEngine(CopyingEngine):
             self.columns(f"({sql}\n)")
 
     def close(self, is_owned: bool) -> None:
-        with suppress(Error), self.errors():
+        with suppress(Error):
             for name in [*self._shown, *self._volatile]:
                 self._drop_view(name)
             self._shown = []
@@ -183,7 +142,8 @@ class SparkEngine(CopyingEngine):
             self.connection.stop()
 
     def _drop_view(self, name: str) -> None:
-        self.run(f"DROP VIEW IF EXISTS {self.dialect.name(name)}" if self.kind_of((name,)) else "SELECT 1")
+        with self.errors():
+            self.connection.catalog.dropTempView(name)
         if hidden := self._volatile.pop(name.lower(), None):
             self.run(f"DROP TABLE IF EXISTS {hidden}")
 
@@ -195,7 +155,7 @@ class SparkEngine(CopyingEngine):
             return self._query(sql).toArrow()
 
     def rows(self, sql: str) -> list[Row]:
-        return _rows(self._table(sql))
+        return rows_of(self._table(sql))
 
     def arrays(self, sql: str) -> Sequence[NDArray[Any]]:
         return [column.to_numpy() for column in self._table(sql).columns]
@@ -205,24 +165,19 @@ class SparkEngine(CopyingEngine):
 
     def columns(self, relation: str) -> list[Column]:
         with self.errors():
-            return [_column(f.name, f.dataType) for f in self._query(f"SELECT * FROM {relation}").schema]
+            return [column_of(f.name, f.dataType) for f in self._query(f"SELECT * FROM {relation}").schema]
 
     def _fill(self, name: str, query: str, rows: int | None) -> None:
         with self.errors():
-            frame = checkpoint = self._query(query).localCheckpoint()
+            self._checkpoints[name] = (frame := self._query(query).localCheckpoint()), rows
             # One partition needs no shuffle, which halves a small job.
-            frame = frame.coalesce(_partitions(rows)) if rows else frame
-            frame.createOrReplaceTempView(name)
-            self._tables[name] = _Scratch(checkpoint, frame, rows)
+            (frame.coalesce(_partitions(rows)) if rows else frame).createOrReplaceTempView(name)
 
     def _discard(self, name: str) -> None:
         with self.errors():
             self.connection.catalog.dropTempView(name)
-            if table := self._tables.pop(name, None):
-                _release(table.checkpoint)
-
-    def _types_of(self, table: str) -> Mapping[str, str]:
-        return {f.name: _column(f.name, f.dataType).type for f in self._tables[table].frame.schema}
+            if name in self._checkpoints:
+                _release(self._checkpoints.pop(name)[0])
 
     def update(self, table: str, values: Mapping[str, str], added: Mapping[str, str], where: str | None = None) -> None:
         # Otherwise the planner would write each change into all that read it, and those into the next.
@@ -232,14 +187,13 @@ class SparkEngine(CopyingEngine):
 
     def _redefine(self, table: str, query: str) -> None:
         with self.errors():
-            frame = self._tables[table].frame = self._query(query)
-            frame.createOrReplaceTempView(table)
+            self._query(query).createOrReplaceTempView(table)
 
     def _refill(self, table: str) -> None:
-        old = self._tables[table]
+        old, rows = self._checkpoints[table]
         with self.errors():
-            self._fill(table, f"SELECT * FROM {table}", old.rows)
-            _release(old.checkpoint)
+            self._fill(table, f"SELECT * FROM {table}", rows)
+            _release(old)
 
     def snapshot(self, relation: str, columns: Sequence[str], must_last: bool) -> str:
         query = f"SELECT {', '.join(columns)} FROM {relation}"
@@ -378,27 +332,13 @@ class SparkEngine(CopyingEngine):
             return name == "BYTE" if is_type else self.connection.catalog.functionExists(name)
 
     def keywords(self) -> set[str]:
+        # Spark takes seconds to list them.
+        self._keywords = self._keywords or {word.lower() for (word,) in self.rows("SELECT keyword FROM sql_keywords()")}
         return self._keywords
-
-    @cached_property
-    def _keywords(self) -> set[str]:
-        return {word.lower() for (word,) in self.rows("SELECT keyword FROM sql_keywords()")}
 
     def commented(self, comment: str) -> list[tuple[str, ...]]:
         """Spark refuses the tables that would need such a comment."""
         return []
-
-
-def remote_session(url: str, options: dict[str, Any]) -> SparkSession:
-    """`options` are Spark's settings."""
-    try:
-        return SparkSession.builder.remote(url).config(map=options).create()
-    except ImportError:
-        raise
-    except (PySparkException, ValueError) as error:
-        # It may quote the URL, whose parameters include a token.
-        message = "The sc:// URL is malformed." if isinstance(error, ValueError) else _message(error)
-    raise Error(message)
 
 
 def _partitions(rows: int) -> int:
@@ -409,28 +349,3 @@ def _release(checkpoint: DataFrame) -> None:
     """`unpersist` knows only cached plans. Spark Connect frees a checkpoint once its DataFrame is gone."""
     if "_jdf" in vars(checkpoint):
         checkpoint._jdf.queryExecution().logical().rdd().unpersist(False)
-
-
-def _rows(table: pyarrow.Table) -> list[Row]:
-    return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
-
-
-def _column(name: str, type: DataType) -> Column:
-    own = type.simpleString()
-    word = re.split(r"\W", own)[0]
-    for family, names in _TYPES.items():
-        if word in names:
-            return Column(name, names[word], family, word in _INTEGERS)
-    if word == "decimal":
-        return Column(name, own.upper(), Family.NUMBER)
-    if word == "interval" and not re.search("year|month", own):
-        return Column(name, own, Family.INTERVAL)
-    return Column(name, own, Family.TIME if word == "time" else Family.OTHER)
-
-
-def _message(error: Exception) -> str:
-    """Without the plan, the statement and the stack that follow it."""
-    text = str(error)
-    if raised := re.search(r"\[USER_RAISED_EXCEPTION\] (.*?) SQLSTATE", text, re.DOTALL):
-        return raised[1]
-    return masked(re.split(r" SQLSTATE|\n\s+at |\n\nJVM stacktrace|\n== SQL", text)[0].strip())

@@ -17,7 +17,7 @@ from indb_trees.functions.spec import Trainer
 from indb_trees.learn.cuts import Cuts
 from indb_trees.learn.keyvalue import Facts, read_key_value
 from indb_trees.learn.source import Source, Target, read_dense
-from indb_trees.model.inputs import Input, Kind, read
+from indb_trees.model.inputs import Input, Kind, as_level, read
 from indb_trees.model.rows import attribute_name
 from indb_trees.syntax.nodes import Value
 
@@ -79,7 +79,7 @@ class Reading:
             return None
         with suppress(ValueError):
             return str(int(float(text))) if float(text).is_integer() else str(float(text))
-        return str(text).rstrip(" ")
+        return as_level(text)
 
     def _target(self) -> Target:
         call = self.call

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from indb_trees.engines.dialect import RowDialect
 from indb_trees.engines.engine import Engine
 from indb_trees.engines.results import Row
+from indb_trees.errors import Error
 from indb_trees.learn.criteria import Floats
 from indb_trees.learn.lanes import scale_for
 from indb_trees.learn.source import Source
@@ -168,9 +169,12 @@ def find_levels(engine: Engine, source: Source) -> dict[int, Levels]:
     result = dict.fromkeys(values.inputs, Levels((), (), False, False))
     for j, rows in found.items():
         # Not every engine composes accents.
-        merged, distinct = Counter[str](), rows[0][2]
+        merged, distinct, item = Counter[str](), rows[0][2], source.inputs[j]
         for name, n, _ in rows:
-            merged[as_level(name) if source.inputs[j].kind is Kind.TEXT else name] += n
+            if name not in engine.dialect.spellings(level := as_level(name) if item.kind is Kind.TEXT else name):
+                cause = f"its accents are partly composed, which {engine.dialect.title} cannot match"
+                raise Error(f"The input {item.name} holds '{name}', but {cause}. Normalise the text to NFC.")
+            merged[level] += n
         names, weights = zip(*sorted(merged.items()), strict=True)
         is_id_like = distinct == source.count > 20
         result[j] = Levels(names, tuple(n / values.unit for n in weights), distinct > MAX_LEVELS, is_id_like)

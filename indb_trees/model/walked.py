@@ -72,7 +72,10 @@ def walked_scores(dialect: RowDialect, model: Model, rows: Rows, per_tree: bool,
     """The columns of `joined_scores`."""
     header, kept, count = model.header, rows.carried_columns, model.tree_count
     leaves = dialect.mapped(_walk(dialect, model, rows), "reached", "-1 - reached")
-    query = dialect.select([*kept, f"{leaves} AS leaves"], listed(dialect, model, rows))
+    lists = dialect.select(
+        [*kept, *(f"{dialect.loaded(own)} AS {own}" for own in rows.lists)], listed(dialect, model, rows)
+    )
+    query = dialect.select([*kept, f"{dialect.loaded(leaves)} AS leaves"], lists)
     added = [_Added(dialect, model, values) for values in _values(model)]
     if header.combine is Combine.MEDIAN:
         weights = dialect.constants(model.nodes["weight"].to_numpy(float)[model.roots].tolist(), "DOUBLE")
