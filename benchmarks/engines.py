@@ -10,6 +10,7 @@ import tempfile
 import time
 from contextlib import contextmanager
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from unittest.mock import patch
 
@@ -189,21 +190,23 @@ def postgresql_settings():
 
 
 def traffic():
-    heading("Spark", "Rows", "Statements", "Jobs", "Jobs on the input", "Jobs on all binned rows", "MB to Python")
-    for rows in (M, 4 * M):
-        with on_spark(rows) as session:
-            for model, changes in (("tree", {}), ("boost", {"trees": 10}), ("forest", {"trees": 4})):
-                line(NAMES[model], f"{int(rows * scale):,}", *counted(session, task_of(model, **changes)))
+    heading("Spark", "Rows", "Statements", "MB to Python", "Jobs", "Jobs on every row", "Their seconds")
+    with on_spark(4 * M) as session:
+        train(indb_trees.connect(session), task_of("boost", trees=2))
+        for model, changes in (("tree", {}), ("boost", {"trees": 10}), ("forest", {"trees": 4})):
+            for on in ("test", "train"):
+                line(NAMES[model], f"{session.table(on).count():,}", *counted(session, task_of(model, **changes), on))
 
 
-def counted(session, task):
-    engine, statements, sizes = spark_engine.SparkEngine, [], []
-    query, table, context = engine._query, engine._table, session.sparkContext
+def counted(session, task, on):
+    engine, starts, sizes, context = spark_engine.SparkEngine, [], [], session.sparkContext
+    query, table = engine._query, engine._table
 
     def grouped(self, sql):
-        on_all = "_binned_" in sql and task["model"] == "tree"
-        statements.append(sql)
-        context.setJobGroup(f"{task['model']} {'input' if '_snapshot_' in sql else 'all' if on_all else 'few'}", "")
+        # An ensemble's binned rows are a sample.
+        on_every_row = "_snapshot_" in sql or ("_binned_" in sql and task["model"] == "tree")
+        starts.append((time.perf_counter(), on_every_row))
+        context.setJobGroup(f"{task} {on} {on_every_row}", "")
         return query(self, sql)
 
     def measured(self, sql):
@@ -211,9 +214,10 @@ def counted(session, task):
         return result
 
     with patch.multiple(engine, _query=grouped, _table=measured):
-        train(indb_trees.connect(session), task)
-    jobs = [len(context.statusTracker().getJobIdsForGroup(f"{task['model']} {own}")) for own in ("input", "all", "few")]
-    return len(statements), sum(jobs), *jobs[:2], f"{sum(sizes) / 1e6:.0f}"
+        train(indb_trees.connect(session), task, on)
+    few, every = (len(context.statusTracker().getJobIdsForGroup(f"{task} {on} {own}")) for own in (False, True))
+    seconds = sum(end - start for (start, on_every_row), (end, _) in pairwise(starts) if on_every_row)
+    return len(starts), f"{sum(sizes) / 1e6:.0f}", few + every, every, f"{seconds:.1f}"
 
 
 if __name__ == "__main__":
