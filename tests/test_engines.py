@@ -321,8 +321,9 @@ def test_a_view_never_scores_with_a_replaced_model(other):
 
 
 def test_python_calls_and_the_report(other):
-    frame = mixed_table(100, "binary")
+    frame = mixed_table(100, "binary").sample(frac=1, random_state=0)
     other.call("XGBoost", on=frame, out="m", response_column="y", id_column="id", iter_num=1, max_depth=2)
+    assert [item.name for item in other.model("m").header.inputs] == ["amount", "grade", "region", "shop"]
     assert len(other.call("Predict", on=frame, model="m").df()) == 100
     load(other, frame)
     assert other.model("m").report("t").count("<img") == 7

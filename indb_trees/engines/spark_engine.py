@@ -123,7 +123,9 @@ class SparkEngine(CopyingEngine):
         for name, frame in frames.items():
             with self.errors():
                 if not isinstance(frame, DataFrame):
-                    frame = self.connection.createDataFrame(pyarrow.table(frame))
+                    # A pandas index is no column.
+                    own = frame.reset_index(drop=True) if hasattr(frame, "reset_index") else frame
+                    frame = self.connection.createDataFrame(pyarrow.table(own))
                 frame.createOrReplaceTempView(name)
             self._shown.append(name)
         yield
