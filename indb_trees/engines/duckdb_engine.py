@@ -163,10 +163,8 @@ class DuckDBEngine(Engine):
         # Numbering the rows on the way would keep to one thread.
         return f"(SELECT rowid AS row_id, * FROM {self.scratch(purpose, query)})"
 
-    def snapshot(self, relation: str, columns: Sequence[str], must_last: bool) -> str:
-        if not must_last and self.is_plain_scan(relation):
-            return relation
-        return self.scratch("snapshot", f"SELECT {', '.join(columns)} FROM {relation}")
+    def in_place(self, relation: str) -> str | None:
+        return relation if self.is_plain_scan(relation) else None
 
     def update(self, table: str, values: Mapping[str, str], added: Mapping[str, str], where: str | None = None) -> None:
         for name, type in added.items():

@@ -118,8 +118,8 @@ class Engine(ABC):
         return self.scratch(purpose, f"SELECT {self.dialect.serial} AS row_id, * FROM ({query})")
 
     @abstractmethod
-    def snapshot(self, relation: str, columns: Sequence[str], must_last: bool) -> str:
-        """A FROM item that gives the same rows each time: during a reading `transaction`, or if it `must_last`."""
+    def in_place(self, relation: str) -> str | None:
+        """The FROM item, if reading it again is cheap, and gives the same during a reading `transaction`."""
 
     @abstractmethod
     def update(self, table: str, values: Mapping[str, str], added: Mapping[str, str], where: str | None = None) -> None:

@@ -202,12 +202,12 @@ class PostgreSQLEngine(CopyingEngine):
         self._fill(table, f"SELECT * FROM {self._changed.pop(table)}", None)
         self._empty(old)
 
-    def snapshot(self, relation: str, columns: Sequence[str], must_last: bool) -> str:
+    def in_place(self, relation: str) -> str | None:
         # Under READ COMMITTED, each statement would see other sessions' latest rows.
-        is_steady = not must_last and self.row("SHOW transaction_isolation")[0] in ("repeatable read", "serializable")
-        if is_steady and _is_plain(self.row(f"EXPLAIN (VERBOSE, FORMAT json) SELECT * FROM {relation}")[0][0]["Plan"]):
-            return relation
-        return self.scratch("snapshot", f"SELECT {', '.join(columns)} FROM {relation}")
+        if self.row("SHOW transaction_isolation")[0] not in ("repeatable read", "serializable"):
+            return None
+        (plans,) = self.row(f"EXPLAIN (VERBOSE, FORMAT json) SELECT * FROM {relation}")
+        return relation if _is_plain(plans[0]["Plan"]) else None
 
     @contextmanager
     def uploaded(self, frame: pd.DataFrame, types: Mapping[str, str]) -> Iterator[str]:

@@ -197,12 +197,12 @@ class SparkEngine(CopyingEngine):
             self._fill(table, f"SELECT * FROM {table}", rows)
             _release(old)
 
-    def snapshot(self, relation: str, columns: Sequence[str], must_last: bool) -> str:
-        query = f"SELECT {', '.join(columns)} FROM {relation}"
+    def in_place(self, relation: str) -> str | None:
+        query = f"SELECT * FROM {relation}"
         steps = re.findall(r"(?m)^\(\d+\) (\w+ ?\w*)", plan := self.row(f"EXPLAIN FORMATTED {query}")[0])
         is_plain = {step.strip() for step in steps} <= {"Scan parquet", "Scan orc", "ColumnarToRow", "Project"}
-        if must_last or not is_plain or not steps or " AS " in plan:
-            return self.scratch("snapshot", query)
+        if not is_plain or not steps or " AS " in plan:
+            return None
         # The view keeps the list of files.
         self._scratch.append(name := self.fresh_name("snapshot"))
         with self.errors():

@@ -129,12 +129,15 @@ def read_dense(
         f"{' OR '.join(quirks) or 'FALSE'} AS has_quirk",
         f"{f'CASE {cases} END' if cases else dialect.cast('NULL', 'VARCHAR')} AS problem",
     ]
-    needed = dict.fromkeys(filter(None, [*ids, target.response, target.weight, *(column for column, _ in inputs)]))
-    relation = engine.snapshot(relation, [dialect.name(c.name) for c in needed], len(inputs) > dialect.most_columns)
+    stored = engine.in_place(relation)
+    if len(inputs) > dialect.most_columns:
+        # No scratch table could hold our own columns, but one can hold the user's.
+        needed = dict.fromkeys(filter(None, [*ids, target.response, target.weight, *(column for column, _ in inputs)]))
+        stored = engine.scratch("snapshot", f"SELECT {', '.join(dialect.name(c.name) for c in needed)} FROM {relation}")
+    relation = stored or relation
     query = f"SELECT {', '.join(items)} FROM {relation}"
-    source = with_response(
-        engine, f"({query})", target, tuple(Input(c.name.rstrip(" "), kind) for c, kind in inputs), len(ids)
-    )
+    rows = f"({query})" if stored else engine.scratch("snapshot", query)
+    source = with_response(engine, rows, target, tuple(Input(c.name.rstrip(" "), kind) for c, kind in inputs), len(ids))
     answer = ", ".join(target_items(dialect, target))
     narrow = (
         source.rows.replace(query, f"SELECT {answer}, {value} AS x{j} FROM {relation}")
@@ -248,10 +251,8 @@ def _class_number(dialect: Dialect, column: Column, label: str, labels: tuple[st
 
 
 def _with_distinct_keys(engine: Engine, source: Source) -> Source:
-    if (
-        engine.row(f"SELECT {engine.dialect.about_distinct('key')} FROM {source.rows}")[0]
-        >= _LEAST_DISTINCT_SHARE * source.count
-    ):
+    (distinct,) = engine.row(f"SELECT {engine.dialect.about_distinct('key')} FROM {source.rows}")
+    if distinct >= _LEAST_DISTINCT_SHARE * source.count:
         return source
     content = engine.dialect.hash("key", "y", "w", *(f"x{j}" for j in range(len(source.inputs))))
     key = engine.dialect.hash(content, f"row_number() OVER (PARTITION BY {content} ORDER BY key)")
