@@ -59,6 +59,10 @@ class Error(Exception):
         return f"{self.message}\n\n{self.span.underlined()}" if self.span else self.message
 
 
+class InternalError(Error):
+    """A fault in indb_trees itself. Its cause is the exception that was not expected."""
+
+
 def also_ours(error: Exception, message: str) -> Error:
     """An error that is both ours and of the class of a driver's."""
     original: type = type(error)

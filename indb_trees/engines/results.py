@@ -27,6 +27,8 @@ class Whole(Protocol):
 class Result(Whole, Protocol):
     # As in PEP 249.
     description: Any
+    # How many rows the statement changed or returns, or -1 if that is not known.
+    rowcount: int = -1
 
     def fetchmany(self, size: int) -> list[Row]: ...
 
@@ -40,9 +42,13 @@ class Fetched(Result):
     """A result that no longer depends on the connection."""
 
     def __init__(
-        self, description: Any = None, fetch: Callable[[], Iterable[Row]] = list, whole: Whole | None = None
+        self,
+        description: Any = None,
+        fetch: Callable[[], Iterable[Row]] = list,
+        whole: Whole | None = None,
+        rowcount: int = -1,
     ) -> None:
-        self.description, self.fetch, self.whole = description, fetch, whole
+        self.description, self.fetch, self.whole, self.rowcount = description, fetch, whole, rowcount
 
     @cached_property
     def _rows(self) -> Iterator[Row]:
