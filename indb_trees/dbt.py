@@ -11,4 +11,4 @@ from indb_trees.front.connection import Connection
 
 class Plugin(BasePlugin):
     def modify_cursor(self, cursor: DuckDBPyConnection) -> Connection:
-        return Connection(DuckDBEngine(cursor), is_owned=True, dialect="duckdb")
+        return Connection(DuckDBEngine(cursor), is_owned=True, dialect="default")

@@ -11,7 +11,7 @@ from support import load, mixed_table, nodes, predict, train
 
 import indb_trees
 from indb_trees import Error
-from indb_trees.engines.duckdb_engine import DuckDBEngine
+from indb_trees.engines.duckdb_dialect import DuckDBDialect
 from indb_trees.syntax.script import parse_script
 
 TRAIN = "DecisionTree (ON t OUT TABLE OutputTable (new) USING ResponseColumn('y') IDColumn('id'))"
@@ -134,7 +134,7 @@ def text(fragment):
 @given(st.lists(st.sampled_from(PIECES), max_size=14))
 def test_the_parser_keeps_the_text_or_raises_our_error(pieces):
     try:
-        statements = parse_script(" ".join(pieces), DuckDBEngine(duckdb.connect()), is_teradata=False)[0]
+        statements = parse_script(" ".join(pieces), DuckDBDialect(), is_teradata=False)[0]
     except Error as error:
         assert "^" in str(error)
         return

@@ -64,7 +64,7 @@ def test_forest_drive_replaces_a_model_and_nothing_else(con):
 def test_a_td_trainer_returns_the_same_model(con, function, own, same):
     load(con, mixed_table().assign(y=lambda frame: frame["y"].map("abc".index)))
     call = f"SELECT * FROM TD_{function} (ON t PARTITION BY ANY USING InputColumns('[1:4]') ResponseColumn('y') {own})"
-    con.execute(f"CREATE MULTISET TABLE td AS ({call} AS dt) WITH DATA")
+    con.execute(f"CREATE TABLE td AS ({call} AS dt) WITH DATA")
     train(con, function, f"InputColumns('[1:4]') {same}")
     assert_same_trees(nodes(con), nodes(con, "td"))
     fed = con.execute(f"FROM TD_{function}Predict (ON t ON ({call}) AS ModelTable DIMENSION ORDER BY tree_num, iter)")

@@ -81,16 +81,8 @@ EXPRESSIONS = [
 
 
 @pytest.mark.parametrize(("expression", "expected"), EXPRESSIONS)
-def test_an_expression_has_teradatas_meaning(con, teradata, expression, expected):
-    assert rows(con, f"SEL {expression} FROM t WHERE a = 7") == [(expected,)]
+def test_an_expression_has_teradatas_meaning(teradata, expression, expected):
     assert rows(teradata, f"SELECT {expression} FROM t WHERE a = 7") == [(expected,)]
-
-
-def test_only_teradatas_spelling_changes_the_meaning(con):
-    assert rows(con, "SEL 1 / 2; SELECT 1 / 2") == [(0.5,)]
-    assert rows(con, "SELECT 1 / 2, CAST(1 AS BYTEINT)") == [(0, 1)]
-    con.execute("CREATE TYPE byteint AS SMALLINT")
-    assert rows(con, "SELECT 1 / 2, CAST(300 AS BYTEINT)") == [(0.5, 300)]
 
 
 def test_blanks_do_not_count_in_joins_and_updates(teradata):
@@ -129,8 +121,8 @@ QUERIES = [
 
 
 @pytest.mark.parametrize(("query", "expected"), QUERIES)
-def test_a_query_in_teradatas_spelling(con, query, expected):
-    assert [value for (value,) in rows(con, query)] == expected
+def test_a_query_in_teradatas_spelling(teradata, query, expected):
+    assert [value for (value,) in rows(teradata, query)] == expected
 
 
 CREATIONS = [
@@ -147,21 +139,21 @@ CREATIONS = [
 
 
 @pytest.mark.parametrize(("statement", "count", "is_temporary"), CREATIONS)
-def test_create_table(con, statement, count, is_temporary):
-    assert rows(con, f"CREATE {statement}; SELECT count(h) FROM u") == [(count,)]
-    assert rows(con, "SELECT temporary FROM duckdb_tables() WHERE table_name = 'u'") == [(is_temporary,)]
+def test_create_table(teradata, statement, count, is_temporary):
+    assert rows(teradata, f"CREATE {statement}; SELECT count(h) FROM u") == [(count,)]
+    assert rows(teradata, "SELECT temporary FROM duckdb_tables() WHERE table_name = 'u'") == [(is_temporary,)]
 
 
-def test_a_column_list_takes_teradatas_types(con):
-    con.execute("""CREATE SET TABLE u, FALLBACK, NO BEFORE JOURNAL (
+def test_a_column_list_takes_teradatas_types(teradata):
+    teradata.execute("""CREATE SET TABLE u, FALLBACK, NO BEFORE JOURNAL (
         a BYTEINT NOT NULL COMPRESS (0, 1), b FLOAT FORMAT '9.9' TITLE 'B', c NUMBER(5, 2) DEFAULT 1, d LONG VARCHAR,
         e CHAR(4) CHARACTER SET LATIN NOT CASESPECIFIC, f CLOB(99), g DATE FORMAT 'YY/MM/DD', h DOUBLE PRECISION
     ) UNIQUE PRIMARY INDEX (a); INSERT INTO u (a, e) VALUES (1, 'Ab')""")
     types = ["TINYINT", "DOUBLE", "DECIMAL(5,2)", "VARCHAR", "VARCHAR", "VARCHAR", "DATE", "DOUBLE"]
-    assert [row[1] for row in rows(con, "HELP TABLE u")] == types
-    assert rows(con, "RENAME TABLE u TO w; SEL c FROM w WHERE e = 'aB '") == [(1,)]
+    assert [row[1] for row in rows(teradata, "HELP TABLE u")] == types
+    assert rows(teradata, "RENAME TABLE u TO w; SEL c FROM w WHERE e = 'aB '") == [(1,)]
     with pytest.raises(Error, match="uplicate"):
-        con.execute("INSERT INTO w (a) VALUES (1)")
+        teradata.execute("INSERT INTO w (a) VALUES (1)")
 
 
 def test_a_set_table_stays_a_set(teradata):
@@ -170,22 +162,48 @@ def test_a_set_table_stays_a_set(teradata):
     assert rows(teradata, "SELECT (SELECT count(*) FROM u), (SELECT count(*) FROM w)") == [(3, 12)]
 
 
-def test_a_broken_unique_index_leaves_no_table(con):
+@pytest.mark.parametrize("name", ["duckdb", "postgresql"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        "COMMENT ON TABLE u IS 'Don''t drop'",
+        "COMMENT ON TABLE U AS 'Don''t drop'; COMMENT ON TABLE u IS NULL; COMMENT ON TABLE \"u\" IS 'Don''t drop'",
+        "RESET dialect; COMMENT ON TABLE u IS 'Don''t drop'; SET dialect = 'teradata'",
+        "COMMENT ON TABLE u IS 'Don''t drop'; ALTER TABLE u ADD b INT; ALTER TABLE u DROP b",
+        "RENAME TABLE u TO w; COMMENT ON TABLE w IS 'Don''t drop'; RENAME TABLE w TO u",
+    ],
+)
+def test_a_set_table_stays_a_set_under_a_new_comment(connected, name, change):
+    con = connected(name, dialect="teradata")
+    con.execute(f"CREATE SET TABLE u (h INT); {change}; INSERT INTO u SELECT 1 UNION ALL SELECT 1")
+    assert rows(con, "SELECT count(*) FROM u") == [(1,)]
+    comment = "obj_description('u'::regclass)" if name == "postgresql" else "comment FROM duckdb_tables()"
+    assert rows(con, f"SELECT {comment}") == [("Don't drop Teradata SET table.",)]
+
+
+def test_a_set_table_is_the_one_that_its_name_finds(teradata):
+    teradata.execute("CREATE SCHEMA a; CREATE SCHEMA b; CREATE SET TABLE b.u (h INT); SET search_path = 'a,b'")
+    assert rows(teradata, "INSERT INTO u VALUES (1), (1); SELECT count(*) FROM u") == [(1,)]
+    teradata.execute("CREATE TABLE a.u (h INT); COMMENT ON TABLE u IS 'plain'")
+    assert rows(teradata, "INSERT INTO u VALUES (1), (1); SELECT count(*) FROM u") == [(2,)]
+
+
+def test_a_broken_unique_index_leaves_no_table(teradata):
     with pytest.raises(Error, match="uplicate"):
-        con.execute("CREATE TABLE u AS (SELECT s FROM t) WITH DATA UNIQUE PRIMARY INDEX (s)")
-    assert rows(con, "SHOW TABLES") == [("t",)]
+        teradata.execute("CREATE TABLE u AS (SELECT s FROM t) WITH DATA UNIQUE PRIMARY INDEX (s)")
+    assert rows(teradata, "SHOW TABLES") == [("t",)]
 
 
-def test_rows_last_until_the_commit(con):
-    con.execute("CREATE VOLATILE TABLE u (h INT) ON COMMIT DELETE ROWS")
-    assert rows(con, "BT; INSERT INTO u VALUES (1); SELECT count(*) FROM u") == [(1,)]
-    con.commit()
-    assert rows(con, "SELECT count(*) FROM u") == [(0,)]
+def test_rows_last_until_the_commit(teradata):
+    teradata.execute("CREATE VOLATILE TABLE u (h INT) ON COMMIT DELETE ROWS; COMMENT ON TABLE u IS 'brief'")
+    assert rows(teradata, "BT; INSERT INTO u VALUES (1); SELECT count(*) FROM u") == [(1,)]
+    teradata.commit()
+    assert rows(teradata, "SELECT count(*) FROM u") == [(0,)]
 
 
-def test_an_on_query_may_be_teradatas(con):
+def test_an_on_query_may_be_teradatas(teradata):
     query = "SELECT * FROM Unpivoting (ON (SEL TOP 1 a / 2 AS top FROM t WHERE a > ?) USING TargetColumns(top))"
-    assert rows(con, query, [10]) == [("top", "5")]
+    assert rows(teradata, query, [10]) == [("top", "5")]
 
 
 @pytest.mark.parametrize(
@@ -199,10 +217,10 @@ def test_an_on_query_may_be_teradatas(con):
         ("SEL " + "(" * 5000, "nest"),
     ],
 )
-def test_what_is_not_supported_is_refused_by_name_before_anything_runs(con, sql, message):
+def test_what_is_not_supported_is_refused_by_name_before_anything_runs(teradata, sql, message):
     with pytest.raises(Error, match=message) as caught:
-        con.execute(sql)
-    assert "secret" not in str(caught.value) and rows(con, "SHOW TABLES") == [("t",)]
+        teradata.execute(sql)
+    assert "secret" not in str(caught.value) and rows(teradata, "SHOW TABLES") == [("t",)]
 
 
 @pytest.mark.parametrize(
@@ -231,11 +249,12 @@ def test_bteqs_lines_are_skipped_without_their_password(logon, tmp_path, capsys,
 def test_an_error_names_the_file_the_line_and_the_column(statement, column, tmp_path, capsys):
     script, database = tmp_path / "a.sql", str(tmp_path / "a.duckdb")
     script.write_text(f"CREATE TABLE before (a INT);\n{statement};\nCREATE TABLE after (a INT);")
-    assert main([database, "-f", str(script)]) == 1
+    assert main([database, "--dialect", "teradata", "-f", str(script)]) == 1
     assert capsys.readouterr().err.startswith(f"{script}:3:{column}: ")
     assert rows(duckdb.connect(database), "SHOW TABLES") == [("before",)]
 
 
+WORDS = "CREATE TABLE w AS SELECT 1 AS top, 3 AS sel, 5 AS sample, 7 AS mod, 9 AS eq, 1 AS number, 1 AS byte"
 DUCKDB = [
     "SELECT top, sel, sample, mod, eq, number, byte FROM w",
     "SELECT top + 1 / 2, (sel) / 2, (sel * 2) / 3, (sel - 1) / 2 FROM w",
@@ -266,12 +285,26 @@ DUCKDB = [
 ]
 
 
-@pytest.mark.parametrize("prefix", ["", "SEL 1; "])
+@pytest.mark.parametrize("prefix", ["", "SET dialect = 'teradata'; SEL 1; RESET dialect; "])
 @pytest.mark.parametrize("sql", DUCKDB)
 def test_valid_duckdb_keeps_its_meaning(con, sql, prefix):
-    words = "CREATE TABLE w AS SELECT 1 AS top, 3 AS sel, 5 AS sample, 7 AS mod, 9 AS eq, 1 AS number, 1 AS byte"
-    ours, own = con.execute(f"{prefix}{words}; {sql}"), duckdb.connect().execute(f"{TABLE}; {words}; {sql}")
+    ours, own = con.execute(f"{prefix}{WORDS}; {sql}"), duckdb.connect().execute(f"{TABLE}; {WORDS}; {sql}")
     assert (ours.description, ours.fetchall()) == (own.description, own.fetchall())
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT top, sel, sample, mod, eq, number, byte FROM w ORDER BY sel DESC, mod NULLS LAST",
+        "SELECT lt.top FROM w lt LEFT JOIN w sel ON lt.top = sel.top CROSS JOIN w ge ORDER BY 1",
+        "SELECT top FROM w eq UNION SELECT top FROM w ne GROUP BY 1 LIMIT mod(5, 3)",
+        "INSERT INTO w SELECT * FROM w ORDER BY ALL; FROM w",
+        "INSERT INTO w BY NAME SELECT 5 AS number GROUP BY ALL; FROM w",
+        "SELECT list_transform([1], lambda sel: sel), count(*) FROM w USING SAMPLE 5",
+    ],
+)
+def test_the_teradata_dialect_leaves_duckdbs_spellings_alone(teradata, sql):
+    assert rows(teradata, f"{WORDS}; {sql}") == rows(duckdb.connect(), f"{WORDS}; {sql}")
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -302,22 +335,10 @@ def test_the_parser_raises_only_our_error(con, seed):
             at = draw.randint(0, len(tokens))
             tokens[at : at + draw.choice([0, 1, 1, 3, 99])] = draw.choices(words, k=draw.randint(0, 2))
         try:
-            parse_script(" ".join(tokens), Anything(), is_teradata=draw.random() < 0.5)
+            parse_script(" ".join(tokens), DuckDBDialect(), is_teradata=draw.random() < 0.5)
         except Error as error:
             refused += bool(str(error))
     assert 100 < refused < 1400
-
-
-class Anything:
-    """Sends every statement through the translation."""
-
-    dialect = DuckDBDialect()
-
-    def parses(self, sql):
-        return False
-
-    def knows(self, name, is_type):
-        return False
 
 
 def test_help_comes_from_the_catalogue(con):
@@ -326,6 +347,19 @@ def test_help_comes_from_the_catalogue(con):
     assert arguments.loc["ShrinkageFactor", ["other_names", "default_value"]].tolist() == ["LearningRate", "0.5"]
     with pytest.raises(Error, match="Did you mean XGBoost"):
         con.execute("HELP FUNCTION XGBost")
+
+
+@pytest.mark.parametrize("name", ["duckdb", "postgresql"])
+@pytest.mark.parametrize("dialect", ["default", "teradata"])
+def test_help_needs_no_keyword(connected, name, dialect):
+    con = connected(name, dialect=dialect)
+    for sql in ("HELP", "help;", "HELP FUNCTION", "/* what is there */ HELP"):
+        assert rows(con, sql) == rows(con, "HELP FUNCTIONS")
+    for sql in ("HELP XGBoost", "help 'xgboost'", 'HELP "XGBoost"', "HELP FUNCTIONS XGBoost"):
+        assert rows(con, sql) == rows(con, "HELP FUNCTION XGBoost")
+    for sql, message in [("HELP XGBost", "Did you mean XGBoost"), ("HELP me now", "Write HELP"), ("HELP 1", "a name")]:
+        with pytest.raises(Error, match=message):
+            con.execute(sql)
 
 
 # What docs/engines.md lists as refused, or as having the engine's own meaning.

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from indb_trees.errors import Error
-from indb_trees.front.connection import DIALECTS, connect
+from indb_trees.front.connection import connect
 from indb_trees.front.output import run_and_write, write_csv, write_json, write_table
 
 
@@ -34,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--csv", dest="write", action="store_const", const=write_csv, help="print the last result as CSV")
     form.add_argument("--json", dest="write", action="store_const", const=write_json, help="print it as a JSON array")
-    parser.add_argument("--dialect", choices=DIALECTS, default=DIALECTS[0], help="whose meaning every statement has")
+    parser.add_argument("--dialect", default="default", help="'teradata' for Teradata's SQL, and not the engine's own")
     parser.add_argument("--version", action="version", version=version("indb-trees"))
     options = parser.parse_args(argv)
     has_script = options.command is not None or options.file is not None
@@ -58,8 +58,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         sql = _read(options.file) if options.file else options.command if has_script else sys.stdin.read()
         with connect(options.database, dialect=options.dialect) as connection:
             # As BTEQ does, show every query's result. A program that reads CSV or JSON wants only one.
-            every_query = options.dialect == "teradata" and not options.write
-            run_and_write(connection.cursor(), sql, options.write or write_table, every_query)
+            run_and_write(
+                connection.cursor(),
+                sql,
+                options.write or write_table,
+                every_query=lambda: connection.dialect == "teradata" and not options.write,
+            )
     except Error as error:
         place = f"{options.file}:{error.span.line}:{error.span.column}: " if options.file and error.span else ""
         print(f"{place}Error: {error}", file=sys.stderr)

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 from indb_trees.engines.engine import Engine, Parameters, TableName
 from indb_trees.engines.opening import opened
-from indb_trees.errors import Error, suggestion
+from indb_trees.errors import Error
 from indb_trees.front.cursor import Cursor, Session
 from indb_trees.syntax.parser import parse_table_name
+from indb_trees.syntax.switch import names_teradata
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -19,17 +20,19 @@ if TYPE_CHECKING:
 
     from indb_trees.front.handle import StoredModel
 
-# The first is the engine's own, whichever that is.
-DIALECTS = ("duckdb", "teradata")
-
 
 class Connection:
     """A connection that also knows the tree functions. Other attributes are those of the engine's connection."""
 
     def __init__(self, engine: Engine, is_owned: bool, dialect: str) -> None:
         self._engine, self._is_owned = engine, is_owned
-        self._session = Session(self._engine, dialect == "teradata")
+        self._session = Session(self._engine, names_teradata(dialect, engine.dialect))
         self._cursor = Cursor(self._session)
+
+    @property
+    def dialect(self) -> str:
+        """'teradata', or 'default' for the engine's own SQL. The statement `SET dialect` changes it."""
+        return "teradata" if self._session.is_teradata else "default"
 
     def cursor(self) -> Cursor:
         return Cursor(self._session)
@@ -112,15 +115,14 @@ class Connection:
 def connect(
     database: str | os.PathLike[str] | DuckDBPyConnection | PostgreSQLConnection[Any] | SparkSession = ":memory:",
     *,
-    dialect: str = "duckdb",
+    dialect: str = "default",
     **options: Any,
 ) -> Connection:
     """Open a DuckDB file, a postgresql:// URL or an sc:// URL, with the driver's `options`; or wrap what is open.
 
-    With the dialect 'teradata', every statement has Teradata's meaning, and not only those in its own spelling.
+    The default dialect is the engine's own SQL. With 'teradata', every statement has Teradata's meaning.
     """
-    if dialect not in DIALECTS:
-        raise Error(f"There is no dialect {dialect}. {suggestion(str(dialect), DIALECTS)}")
+    names_teradata(dialect)  # so that a misspelt name leaves no new file
     is_owned = isinstance(database, str | os.PathLike)
     if options and not is_owned:
         raise Error(f"An open connection takes no option, such as {min(options)}.")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import sys
 from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -14,7 +15,7 @@ from indb_trees.errors import Error
 from indb_trees.front.locating import in_users_terms
 from indb_trees.front.rules import empty_if_committed
 from indb_trees.syntax.nodes import Statement
-from indb_trees.syntax.script import may_need_parsing, parse_script
+from indb_trees.syntax.script import advice_on, may_need_parsing, parse_script
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -62,19 +63,21 @@ class Cursor:
         try:
             one_by_one |= session.is_teradata or session.has_emptying_tables or not engine.takes_whole(parameters)
             statements, notices = (
-                parse_script(sql, engine, session.is_teradata, bool(parameters))
-                if one_by_one or may_need_parsing(sql, engine)
+                parse_script(sql, engine.dialect, session.is_teradata, bool(parameters))
+                if one_by_one or may_need_parsing(sql)
                 else ([], [])
             )
             for notice in notices:
                 logging.getLogger("indb_trees").warning("%s", notice)
-            if not (one_by_one or notices or any(statement.is_rewritten for statement in statements)):
-                self._result = engine.send(sql, () if parameters is None else parameters)
+            if not (one_by_one or any(statement.is_rewritten or statement.comment for statement in statements)):
+                with self._naming_the_switch(sql):
+                    self._result = engine.send(sql, () if parameters is None else parameters)
                 return
             for statement, values in zip(statements, _share(statements, parameters), strict=True):
                 with in_users_terms(statement.span), engine.errors():
                     self.close()
-                    self._result = self._run(statement, values)
+                    with self._naming_the_switch(statement.span.text):
+                        self._result = self._run(statement, values)
                     yield statement, statement is statements[-1]
                     if statement is not statements[-1]:
                         self._result.finish()
@@ -91,11 +94,24 @@ class Cursor:
             self.execute(sql, parameters)
         return self
 
+    @contextmanager
+    def _naming_the_switch(self, sql: str) -> Iterator[None]:
+        try:
+            yield
+        except Error as error:
+            if not self._session.is_teradata and (advice := advice_on(error, sql, self._engine.dialect)):
+                complaint, line, excerpt = error.message.partition("\n\nLINE ")
+                error.message = f"{complaint}\n{advice}{line}{excerpt}"
+            raise
+
     def _run(self, statement: Statement, values: dict[int | str, object]) -> Result:
+        if statement.switch:
+            self._session.is_teradata = statement.switch.to_teradata
+            return Fetched()
         if self._session.has_emptying_tables:
             empty_if_committed(self._engine)
         self._session.has_emptying_tables |= bool(statement.rules and statement.rules.empties_on_commit)
-        if not (statement.is_rewritten or values):
+        if not (statement.is_rewritten or statement.comment or values):
             return self._engine.send(statement.span.text, ())
         from indb_trees.front.statement import Rewriter  # imports pandas, which plain SQL can do without
 

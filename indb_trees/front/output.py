@@ -20,11 +20,11 @@ Writer = Callable[[list[str], Iterator[Row]], None]
 _SHOWN_ROWS = 200
 
 
-def run_and_write(cursor: Cursor, sql: str, write: Writer, every_query: bool) -> None:
-    """Write the last statement's result, or else each query's."""
+def run_and_write(cursor: Cursor, sql: str, write: Writer, every_query: Callable[[], bool]) -> None:
+    """Write the last statement's result, or each query's for as long as `every_query()` holds."""
     with closing(cursor.steps(sql)) as steps:
         for statement, is_last in steps:
-            if (statement.is_query if every_query else is_last) and cursor.description:
+            if (statement.is_query if every_query() else is_last) and cursor.description:
                 with in_users_terms(statement.span):
                     write([column[0] for column in cursor.description], _rows(cursor))
 

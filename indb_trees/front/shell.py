@@ -17,7 +17,7 @@ from indb_trees.front.connection import Connection
 from indb_trees.front.output import Writer, run_and_write
 from indb_trees.syntax.tokens import tokenize
 
-_GREETING = "End a statement with a semicolon. Tab completes, HELP FUNCTIONS; lists the functions, and Ctrl-D leaves."
+_GREETING = "End a statement with a semicolon. Tab completes, HELP lists the functions, and Ctrl-D leaves."
 _LEAVING = {"quit", "exit", "\\q"}
 
 
@@ -46,7 +46,7 @@ def shell(connection: Connection, write: Writer) -> None:
             if _is_leaving(sql := session.prompt()):
                 return
             completer.forget_tables()
-            run_and_write(connection.cursor(), sql, write, every_query=True)
+            run_and_write(connection.cursor(), sql, write, every_query=lambda: True)
         except Error as error:
             print(f"Error: {error}", file=sys.stderr)
         except KeyboardInterrupt as interrupt:
@@ -61,4 +61,4 @@ def _is_leaving(text: str) -> bool:
 
 def _is_complete(text: str) -> bool:
     keys = [token.key for token in tokenize(text)]
-    return keys[-1:] in ([], [";"]) or _is_leaving(text)
+    return keys[-1:] in ([], [";"]) or keys[0] == "HELP" or _is_leaving(text)

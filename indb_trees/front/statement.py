@@ -11,7 +11,7 @@ from indb_trees.engines.results import Result
 from indb_trees.errors import Error, pointing_at
 from indb_trees.front.locating import in_users_terms
 from indb_trees.front.progress import watched
-from indb_trees.front.rules import enforce
+from indb_trees.front.rules import enforce, marks_under, restore
 from indb_trees.functions.binding import bind, function_named
 from indb_trees.functions.reference import help_rows
 from indb_trees.functions.relation import Relation
@@ -47,7 +47,8 @@ class Rewriter:
         if feeder and statement.is_dry:
             raise Error("This statement must not train, but its columns depend on this call's result.", feeder.span)
         jobs = [] if statement.is_dry else self.jobs
-        if not jobs and not statement.rules:
+        marks = marks_under(self.engine, statement.comment) if statement.comment else []
+        if not (jobs or statement.rules or marks):
             with self.engine.sparing_transaction() if self.calls else nullcontext():
                 sql = self._sql(statement.body)
             return self.engine.send(sql)
@@ -65,6 +66,8 @@ class Rewriter:
                 result = self.engine.materialized(sql)
                 if statement.rules:
                     enforce(self.engine, statement.rules)
+                if statement.comment:
+                    restore(self.engine, statement.comment, marks)
             return result
 
     def _inputs(self, *calls: Call) -> list[Input]:

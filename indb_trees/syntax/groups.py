@@ -113,23 +113,6 @@ def _spaced(node: Node) -> Node:
     return replace(node, opener=replace(node.opener, gap=node.opener.gap or " "))
 
 
-def without_calls(nodes: Sequence[Node]) -> list[Node]:
-    """With a plain subquery in place of each call, which keeps the call's own queries."""
-    result: list[Node] = []
-    for node in nodes:
-        if not isinstance(node, Group):
-            result.append(node)
-        elif not node.is_call:
-            result.append(replace(node, inner=without_calls(node.inner)))
-        else:
-            del result[-1:]
-            while key_at(result, len(result) - 1) in (".", "@"):
-                del result[-2:]
-            queries = [without_calls([node.inner[i]]) for i in queries_of(node)]
-            result += written("(SELECT 1 FROM $0)", node, joined([written("t", node), *queries], node))
-    return result
-
-
 def queries_of(call: Group) -> list[int]:
     """Where a call's brackets hold SQL."""
     return [i for i, node in enumerate(call.inner) if node.key == "(" and key_at(call.inner, i - 1) == "ON"]

@@ -107,9 +107,24 @@ class TableRules:
 
 @dataclass(frozen=True)
 class Help:
-    """HELP FUNCTION with a name, or HELP FUNCTIONS."""
+    """HELP on the function with this name, or else on them all."""
 
     name: Value | None
+
+
+@dataclass(frozen=True)
+class Switch:
+    """SET dialect."""
+
+    to_teradata: bool
+
+
+@dataclass(frozen=True)
+class Comment:
+    """COMMENT ON TABLE."""
+
+    table: tuple[str, ...]
+    text: str
 
 
 Part = str | Parameter | CommonTable | Call | Help
@@ -131,3 +146,5 @@ class Statement:
     # How often each name occurs, in lower case.
     mentions: Counter[str]
     rules: TableRules | None = None
+    switch: Switch | None = None
+    comment: Comment | None = None

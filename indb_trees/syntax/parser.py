@@ -10,6 +10,7 @@ from indb_trees.errors import Error, Span
 from indb_trees.syntax.nodes import (
     Argument,
     Call,
+    Comment,
     CommonTable,
     Fragment,
     Help,
@@ -55,7 +56,7 @@ class _Parser:
 
     def statement(self) -> Statement:
         keys = [token.key for token in self.tokens[:-1]]
-        is_help = keys[:2] in (["HELP", "FUNCTION"], ["HELP", "FUNCTIONS"])
+        is_help = keys[0] == "HELP"
         body = Fragment([self.help()]) if is_help else self.fragment((), lambda: False)
         modifiers = len(list(takewhile(_CREATE_MODIFIERS.__contains__, keys)))
         is_explain = keys[0] in ("EXPLAIN", "DESCRIBE")
@@ -69,14 +70,31 @@ class _Parser:
             is_dry=(is_explain and "ANALYZE" not in keys[1:3]) or keys[-3:] == ["WITH", "NO", "DATA"],
             parameters=tuple(self.parameters),
             mentions=Counter(token.value.lower() for token in self.tokens if token.is_name),
+            comment=self.comment(),
         )
 
     def help(self) -> Help:
-        self.at = 2
-        name = Value(self.qualified_name()[-1], self.span_from(2)) if self.peek(-1).key == "FUNCTION" else None
+        """`HELP [FUNCTION | FUNCTIONS] [name]`."""
+        self.expect("HELP")
+        self.accept("FUNCTION", "FUNCTIONS")
+        first, name = self.at, None
+        if self.next.is_text:
+            name = Value(self.next.value, self.next.span)
+            self.at += 1
+        elif self.next.kind != "end":
+            name = Value(self.qualified_name()[-1], self.span_from(first))
         if self.next.kind != "end":
-            raise self.unexpected("the end of the statement")
+            raise Error("Write HELP, or HELP with a function's name, such as HELP XGBoost.", self.next.span)
         return Help(name)
+
+    def comment(self) -> Comment | None:
+        """`COMMENT ON TABLE name IS text`. Whatever is wrong with it is for the engine to find."""
+        keys = [token.key for token in self.tokens]
+        if keys[:3] != ["COMMENT", "ON", "TABLE"] or "IS" not in keys[4:]:
+            return None
+        link = keys.index("IS", 4)
+        table = tuple(token.value for token in self.tokens[3:link:2])
+        return Comment(table, "".join(token.value for token in self.tokens[link:] if token.is_text))
 
     def fragment(self, scope: Scope, done: Callable[[], bool]) -> Fragment:
         """Copy SQL until `done()` holds outside all brackets, or the statement ends."""

@@ -1,83 +1,103 @@
-"""Cutting a script into statements, and telling Teradata's from the engine's own."""
+"""Cutting a script into statements, each read in the dialect that holds where it stands."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count, pairwise
+from itertools import groupby, pairwise
 
 from indb_trees.engines.dialect import Dialect
-from indb_trees.engines.engine import Engine
-from indb_trees.syntax.groups import flattened, grouped, without_calls
+from indb_trees.errors import Error
+from indb_trees.syntax.groups import flattened, grouped
 from indb_trees.syntax.nodes import Statement
 from indb_trees.syntax.parser import parse_statement
-from indb_trees.syntax.teradata import bteq
+from indb_trees.syntax.switch import switch_in
+from indb_trees.syntax.teradata import bteq, spellings
 from indb_trees.syntax.teradata.idioms import IDIOMS
-from indb_trees.syntax.teradata.statements import OWN_NAMES, OWN_TYPES, SIGNS, Translation
-from indb_trees.syntax.tokens import Token, spelt, tokenize
+from indb_trees.syntax.teradata.statements import Translation
+from indb_trees.syntax.tokens import Token, tokenize
 
-_CALL_OR_NAME = re.compile(rf"\((?:\s|--[^\r\n]*+)*+(?:on\b|/\*)|\b(?:{'|'.join(OWN_NAMES)})\b", re.IGNORECASE)
-_SIGN = re.compile(
-    rf"\^=|(?:^|[;/])[ \t\ufeff]*\.[a-z]|\b(?:{'|'.join((SIGNS | bteq.UNDOTTED) - {'^='})})\b",
+# The start of a call, a word of one of our own statements, or a line for BTEQ.
+_OURS = re.compile(
+    r"\((?:\s|--[^\r\n]*+)*+(?:on\b|/\*)"
+    rf"|\b(?:help|dialect|comment|{'|'.join(bteq.UNDOTTED)})\b"
+    r"|(?:^|[;/])[ \t\ufeff]*\.[a-z]",
     re.IGNORECASE | re.MULTILINE,
 )
 
 
-def may_need_parsing(sql: str, engine: Engine) -> bool:
-    """A quick test that spares most plain SQL the parser."""
-    return bool(_CALL_OR_NAME.search(sql) or (_SIGN.search(sql) and not engine.parses(sql)))
+def may_need_parsing(sql: str) -> bool:
+    """A quick test that spares most of the engine's own SQL the parser."""
+    return bool(_OURS.search(sql))
 
 
 def parse_script(
-    sql: str, engine: Engine, is_teradata: bool, has_parameters: bool = True
+    sql: str, dialect: Dialect, is_teradata: bool, has_parameters: bool = True
 ) -> tuple[list[Statement], list[str]]:
-    """The statements, and a notice for each skipped line. `is_teradata` gives every statement Teradata's meaning."""
+    """The statements, and a notice for each skipped line. `is_teradata` holds until a statement sets the dialect."""
+    idioms = IDIOMS[dialect.title]
+    statements: list[Statement] = []
     notices: list[str] = []
-    idioms = IDIOMS[engine.dialect.title]
-    pieces = list(_split(sql, notices, idioms.has_own_quotes and not is_teradata))
-    if idioms.has_question_operators and not has_parameters:
-        pieces = [
-            [replace(t, kind="symbol", text=t.span.text) if t.kind == "parameter" else t for t in own] for own in pieces
-        ]
-    defined = {b.key for tokens in pieces for a, b in pairwise(tokens) if a.key in ("TYPE", "MACRO", "FUNCTION")}
-    used = OWN_NAMES & {token.key for tokens in pieces for token in tokens}
-    names = {name for name in used - defined if not engine.knows(name, name in OWN_TYPES)}
-    return [_statement(tokens, engine, is_teradata, names) for tokens in pieces], notices
-
-
-def _split(sql: str, notices: list[str], is_spark: bool) -> Iterator[list[Token]]:
-    tokens: list[Token] = []
-    stream, numbers = tokenize(sql, 0, is_spark), count(1)
-    while token := next(stream, None):
-        command = bteq.command_at(token, starts_statement=not tokens)
+    position = 0
+    while position < len(sql):
+        tokens, command, position = _next_statement(sql, position, idioms.has_own_quotes and not is_teradata)
+        if idioms.has_question_operators and not has_parameters:
+            tokens = [replace(t, kind="symbol", text=t.span.text) if t.kind == "parameter" else t for t in tokens]
+        if tokens:
+            statements.append(statement := _statement(tokens, dialect, is_teradata))
+            if statement.switch:
+                is_teradata = statement.switch.to_teradata
+        if command and not is_teradata:
+            # The engine's own error would quote the line, which may hold a password.
+            raise Error(spellings.advice(command.name.text.upper()), command.name)
         if command:
-            notices.append(command.notice)
-            stream = tokenize(sql, command.end, is_spark)
-        elif token.text == "?":
+            notices.append(command.notice())
+    return statements, notices
+
+
+def advice_on(error: Error, sql: str, dialect: Dialect) -> str | None:
+    """What to tell the user if the engine refused SQL because it is Teradata's."""
+    tokens = tokenize(sql, 0, IDIOMS[dialect.title].has_own_quotes)
+    for _, statement in groupby(tokens, lambda token: token.key == ";"):
+        if spelling := spellings.spelling_behind(error, list(statement)):
+            return spellings.advice(spelling)
+    return None
+
+
+def _next_statement(sql: str, position: int, is_spark: bool) -> tuple[list[Token], bteq.Command | None, int]:
+    """The tokens up to the next semicolon or BTEQ command, that command, and where the script goes on."""
+    tokens: list[Token] = []
+    marks = 0
+    for token in tokenize(sql, position, is_spark):
+        if command := bteq.command_at(token, starts_statement=not tokens):
+            return tokens, command, command.end
+        if token.key == ";":
+            return tokens, None, token.span.end
+        if token.text == "?":
             # Numbered now, because a translation may repeat it.
-            tokens.append(replace(token, text=f"?{next(numbers)}"))
-        elif token.key != ";":
-            tokens.append(token)
-        if tokens and (command or token.key == ";"):
-            yield tokens
-            tokens, numbers = [], count(1)
-    if tokens:
-        yield tokens
+            marks += 1
+            token = replace(token, text=f"?{marks}")
+        tokens.append(token)
+    return tokens, None, len(sql)
 
 
-def _statement(tokens: list[Token], engine: Engine, is_teradata: bool, names: set[str]) -> Statement:
-    keys = {token.key for token in tokens}
-    is_own = not keys & SIGNS or engine.parses(spelt(tokens))
-    if is_own and not is_teradata and not keys & names:
-        return parse_statement(tokens)
-    nodes = grouped(tokens)
-    is_own = is_own or engine.parses(spelt(flattened(without_calls(nodes))))
-    translation = Translation(idioms := IDIOMS[engine.dialect.title], names, spellings=not is_own)
-    translated = list(flattened(translation.statement(nodes)))
-    if idioms.has_own_quotes and is_teradata:
-        translated = [_requoted(token, engine.dialect) for token in translated]
-    if not (is_teradata or translation.saw_teradata) or (translated == tokens and not translation.rules):
+def _statement(tokens: list[Token], dialect: Dialect, is_teradata: bool) -> Statement:
+    if switch := switch_in(tokens, dialect):
+        return replace(parse_statement(tokens), switch=switch, is_rewritten=True)
+    if is_teradata:
+        return _translated(tokens, dialect)
+    if tokens[0].key == "HELP" or any(a.key == "(" and b.key == "ON" for a, b in pairwise(tokens)):
+        # The engine would refuse a call's statement too, but perhaps only after training.
+        spellings.refuse_foreign(tokens)
+    return parse_statement(tokens)
+
+
+def _translated(tokens: list[Token], dialect: Dialect) -> Statement:
+    translation = Translation(idioms := IDIOMS[dialect.title])
+    translated = list(flattened(translation.statement(grouped(tokens))))
+    if idioms.has_own_quotes:
+        translated = [_requoted(token, dialect) for token in translated]
+    if translated == tokens and not translation.rules:
         return parse_statement(tokens)
     first, last = tokens[0].span, tokens[-1].span
     return replace(

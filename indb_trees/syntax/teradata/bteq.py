@@ -22,8 +22,19 @@ _ANSWERS = re.compile(
 
 @dataclass(frozen=True)
 class Command:
+    # Its source ends with the name, so that the rest of the line stays unseen.
+    name: Span
+    # Where the script goes on.
     end: int
-    notice: str
+
+    def notice(self) -> str:
+        """Say what becomes of the command. One that cannot be skipped is refused."""
+        word = self.name.text.lstrip(".").upper()
+        if word not in _SKIPPED:
+            raise Error(f"BTEQ's .{word} is not supported. Control the script from a shell or from Python.", self.name)
+        if word in ("QUIT", "EXIT"):
+            return f"Line {self.name.line}: BTEQ's .{word} ends the script."
+        return f"Line {self.name.line}: skipped BTEQ's .{word}."
 
 
 def command_at(token: Token, starts_statement: bool) -> Command | None:
@@ -33,13 +44,9 @@ def command_at(token: Token, starts_statement: bool) -> Command | None:
     follows_unfinished = "\n" in token.gap and _LOGON.match(sql, start)
     if not (starts_statement or follows_unfinished) or not (match := _COMMAND.match(sql, start)):
         return None
-    name, end, line = match[1].upper(), match.end(), token.span.line
-    if name not in _SKIPPED:
-        # The span's text ends with the name, so that the rest of the line stays unseen.
-        span = Span(sql[: match.end(1)], start, match.end(1))
-        raise Error(f"BTEQ's .{name} is not supported. Control the script from a shell or from Python.", span)
-    if name in ("QUIT", "EXIT"):
-        return Command(len(sql), f"Line {line}: BTEQ's .{name} ends the script.")
-    if name == "LOGON" and "," not in match[0] and (answers := _ANSWERS.match(sql, end)):
+    word, end = match[1].upper(), match.end()
+    if word in ("QUIT", "EXIT"):
+        end = len(sql)
+    elif word == "LOGON" and "," not in match[0] and (answers := _ANSWERS.match(sql, end)):
         end = answers.end()
-    return Command(end, f"Line {line}: skipped BTEQ's .{name}.")
+    return Command(Span(sql[: match.end(1)], start, match.end(1)), end)

@@ -10,7 +10,7 @@ from indb_trees.errors import Error
 from indb_trees.syntax.groups import Group, Node, key_at, keys_at, position, queries_of, split, written
 from indb_trees.syntax.teradata.comparisons import KEYWORDS, compares_after, dividing, ignoring_blanks, simple_case
 from indb_trees.syntax.teradata.idioms import Idioms
-from indb_trees.syntax.teradata.types import Type, cast, read_type
+from indb_trees.syntax.teradata.types import cast, read_type
 from indb_trees.syntax.tokens import Token
 
 OPERATORS = {"MOD": "%", "EQ": "=", "NE": "<>", "LT": "<", "LE": "<=", "GT": ">", "GE": ">=", "^=": "<>"}
@@ -25,16 +25,20 @@ FUNCTIONS = {
     ("OTRANSLATE", 3): "translate($0, $1, $2)",
     ("CHARACTERS", 1): "length($0)",
     ("ADD_MONTHS", 2): "add_months($0, $1)",
+    ("RANDOM", 2): "(($0) + floor(random() * (($1) - ($0) + 1))::INTEGER)",
 }
 _SET_OPERATORS = ("UNION", "INTERSECT", "EXCEPT")
+# No operand starts with these, so a word before one is a name.
+_AFTER_NAMES = {*KEYWORDS, *_SET_OPERATORS, ".", ":", "::", "=", "<>", "!=", "<", "<=", ">", ">=", "/", "%", "||"}
+_AFTER_NAMES |= {"INNER", "FULL", "CROSS", "NATURAL", "GROUP", "ORDER", "LIMIT", "ASC", "DESC", "NULLS"}
+_AFTER_NAMES -= {"SELECT", "DISTINCT"}
 
 
 class Queries:
-    """Gives expressions Teradata's meaning. With `spellings`, it also reads what the engine cannot parse."""
+    """Reads Teradata's spellings, and gives expressions Teradata's meaning."""
 
-    def __init__(self, idioms: Idioms, names: set[str], spellings: bool) -> None:
-        self.idioms, self.names, self.spellings = idioms, names, spellings
-        self.saw_teradata = False
+    def __init__(self, idioms: Idioms) -> None:
+        self.idioms = idioms
 
     def query(self, nodes: Sequence[Node], compares: bool = False) -> list[Node]:
         """Any run of nodes within one pair of brackets."""
@@ -55,20 +59,14 @@ class Queries:
                 result.append(replace(node, inner=self.query(node.inner, inside)))
         result = ignoring_blanks(self.idioms, result, compares)
         result = dividing(self.idioms, result) if "$" in self.idioms.division else result
-        return self._limited(result) if self.spellings else result
-
-    def type(self, nodes: Sequence[Node]) -> Type:
-        found = read_type(nodes, self.idioms, self.names, self.spellings)
-        self.saw_teradata |= found.is_teradata
-        return found
+        return self._limited(result)
 
     def _words(self, nodes: Sequence[Node]) -> list[Node]:
         result: list[Node] = []
         for at, node in enumerate(nodes):
-            spelling = self._spelling(nodes, at) if self.spellings else None
-            self.saw_teradata |= spelling is not None
+            spelling = self._spelling(nodes, at)
             if key_at(nodes, at - 1) == "::" and node.key in ("FLOAT", "REAL", "BYTEINT"):
-                result += self.type([node]).name
+                result += read_type([node], self.idioms).name
             elif node.key == "/" and self.idioms.division == "//":
                 result += written("//", node)
             else:
@@ -79,7 +77,10 @@ class Queries:
         key, before, after = nodes[at].key, key_at(nodes, at - 1), key_at(nodes, at + 1)
         if keys_at(nodes, at, "IS NOT IN") or keys_at(nodes, at, "IS IN"):
             return ""
-        if after is None or after in KEYWORDS - {"SELECT", "DISTINCT"} or after in (".", "=", "/", "::"):
+        starts_join = after in ("LEFT", "RIGHT") and key_at(nodes, at + 2) != "("
+        if after is None or after in _AFTER_NAMES or starts_join:
+            return None
+        if key == "MOD" and _is_argument_list(nodes[at + 1]):
             return None
         if key == "SEL" and (before not in KEYWORDS or before == "AS"):
             return "SELECT"
@@ -92,20 +93,16 @@ class Queries:
         cut = position(group.inner, "AS")
         if name in ("CAST", "TRYCAST") and 0 < cut < len(group.inner) - 1:
             value = self.query(group.inner[:cut], compares)
-            result = cast(self.idioms, nodes[at - 1], value, self.type(group.inner[cut + 1 :]))
+            result = cast(self.idioms, nodes[at - 1], value, read_type(group.inner[cut + 1 :], self.idioms))
             is_item = key_at(nodes, 0) == "SELECT" and key_at(nodes, at - 2) in ("SELECT", "DISTINCT", ",")
             is_item &= at < position(nodes, "FROM") and key_at(nodes, at + 1) in (",", "FROM")
             is_column = value[-1].is_name and all(node.key == "." for node in value[1::2])
-            self.saw_teradata |= name in self.names
             return written("$0 AS $1", group, result, value[-1:]) if is_item and is_column else result
-        template = FUNCTIONS.get((name, len(items))) if name in self.names else None
+        template = FUNCTIONS.get((name, len(items)))
         if template and name == "ADD_MONTHS":
             template = self.idioms.add_months
-        if (name, len(items)) == ("RANDOM", 2):
-            template = "(($0) + floor(random() * (($1) - ($0) + 1))::INTEGER)"
         if template is None:
             return None
-        self.saw_teradata = True
         return written(template, nodes[at - 1], *(self.query(item, compares) for item in items))
 
     def _limited(self, nodes: list[Node]) -> list[Node]:
@@ -125,7 +122,6 @@ class Queries:
         at = 1 + (key_at(select, 1) in ("DISTINCT", "ALL"))
         if key_at(select, at) != "TOP" or not any(n.kind in ("number", "parameter") for n in select[at + 1 : at + 2]):
             return select
-        self.saw_teradata = True
         is_share = key_at(select, at + 2) == "PERCENT"
         rest = at + 2 + is_share
         if keys_at(select, rest, "WITH TIES"):
@@ -142,6 +138,11 @@ class Queries:
             if size.key in ("WITH", "RANDOMIZED", "WHEN") or (size.kind == "number" and key_at(select, at + 2) == ","):
                 raise Error("SAMPLE takes one count or one fraction here. To split, use TD_TrainTestSplit.", word.span)
             if isinstance(size, Token) and size.kind == "number":
-                self.saw_teradata = True
                 return written(self.idioms.samples["." in size.text], word, select[:at] + select[at + 2 :], [size])
         return select
+
+
+def _is_argument_list(node: Node) -> bool:
+    if not isinstance(node, Group) or node.key != "(":
+        return False
+    return len(split(node.inner)) > 1 and key_at(node.inner, 0) not in ("SEL", "SELECT", "WITH")

@@ -8,7 +8,8 @@ from dataclasses import replace
 from indb_trees.errors import Error
 from indb_trees.syntax.groups import Group, Node, flattened, joined, key_at, keys_at, position, split, written
 from indb_trees.syntax.nodes import TableRules
-from indb_trees.syntax.teradata.queries import FUNCTIONS, OPERATORS, Queries
+from indb_trees.syntax.teradata.queries import Queries
+from indb_trees.syntax.teradata.types import read_type
 from indb_trees.syntax.tokens import Token, spelt
 
 _VERBS = {"DEL": "DELETE", "INS": "INSERT", "UPD": "UPDATE", "BT": "BEGIN", "ET": "COMMIT"}
@@ -17,14 +18,6 @@ _KINDS = {"SET", "MULTISET", "VOLATILE", "GLOBAL", "FACT", "DIMENSION", "ANALYTI
 # The first words of the clauses that place or index a table's rows.
 _PLACEMENT = ("PRIMARY", "UNIQUE", "NO", "INDEX", "PARTITION", "DISTRIBUTE", "STORAGE", "COMPRESS", "ON")
 _CONSTRAINTS = ("PRIMARY", "UNIQUE", "FOREIGN", "CHECK", "CONSTRAINT")
-# Names that the engine's parser accepts, and that mark a statement as Teradata's unless the database defines them.
-OWN_TYPES = frozenset({"BYTEINT", "NUMBER", "CLOB", "VARBYTE", "BYTE"})
-OWN_NAMES = OWN_TYPES | {"TRYCAST", *(name for name, _ in FUNCTIONS)}
-# A statement without any of these words is the engine's own.
-SIGNS = {*_VERBS, "DATABASE", *_KINDS, *OPERATORS, "SEL", "TOP", "SAMPLE", "IS"}
-SIGNS |= {"RENAME", "COLLECT", "LOCK", "LOCKING", "REPLACE", "HELP", "DELETE"}
-SIGNS |= {"INDEX", "COMMIT", "DISTRIBUTE", "DATA", "FALLBACK", "JOURNAL"}
-SIGNS |= {"CASESPECIFIC", "CS", "FORMAT", "TITLE", "COMPRESS", "LONG"}
 
 
 class Translation(Queries):
@@ -34,8 +27,7 @@ class Translation(Queries):
         if nodes[0].key == "EXPLAIN" and nodes[1:] and nodes[1].key != "EXPLAIN":
             explained, self.rules = self.statement(nodes[1:]), None
             return [nodes[0], *explained]
-        if self.spellings and (command := self._command(nodes)):
-            nodes, self.saw_teradata = command, True
+        nodes = self._command(nodes) or nodes
         table = position(nodes, "TABLE")
         kinds = {node.key for node in nodes[1:table]}
         if nodes[0].key == "CREATE" and table + 1 < len(nodes) and kinds <= _KINDS | _TEMPORARY | {"OR", "REPLACE"}:
@@ -69,11 +61,13 @@ class Translation(Queries):
             return written(self.idioms.describe, first, nodes[2:])
         if verb in ("DELETE", "INSERT"):
             link = "FROM" if verb == "DELETE" else "INTO"
-            bare = rest[key_at(rest, 0) == link : len(rest) - (key_at(rest, len(rest) - 1) == "ALL")]
-            is_usual = first.key == verb and (
-                key_at(rest, 0) == "OR" or (len(bare) == len(rest) - 1 and rest[0].key == link)
-            )
-            return None if is_usual else written(f"{verb} {link} $0", first, bare)
+            if verb == "DELETE" and key_at(rest, len(rest) - 1) == "ALL":
+                rest = rest[:-1]
+            if key_at(rest, 0) in (link, "OR", "OVERWRITE"):
+                return [first, *rest] if first.key == verb else written(f"{verb} $0", first, rest)
+            return written(f"{verb} {link} $0", first, rest)
+        if verb == "COMMENT" and key_at(nodes, len(nodes) - 2) == "AS":
+            return written("$0 IS $1", first, nodes[:-2], nodes[-1:])
         if first.key == "DATABASE":
             return written(self.idioms.use, first, rest)
         return written(f"{verb} $0", first, rest) if first.key in _VERBS else None
@@ -89,7 +83,6 @@ class Translation(Queries):
         clauses = nodes[at + len(columns) : query] + clauses
         if clauses and clauses[0].key not in _PLACEMENT:
             return self.query(nodes)
-        self.saw_teradata |= self.spellings and bool(kinds & _KINDS or at > end or clauses)
 
         keys = [
             spelt(flattened(clauses[found : found + 1]))
@@ -114,21 +107,21 @@ class Translation(Queries):
         """What follows AS: the query, WITH [NO] DATA, and the clauses after that."""
         ends = (i for i in range(1, len(nodes)) if keys_at(nodes, i, "WITH DATA") or keys_at(nodes, i, "WITH NO DATA"))
         starts = ("PRIMARY INDEX", "UNIQUE PRIMARY", "NO PRIMARY", "ON COMMIT", "DISTRIBUTE BY")
-        others = (i for i in range(1, len(nodes)) if self.spellings and any(keys_at(nodes, i, s) for s in starts))
+        others = (i for i in range(1, len(nodes)) if any(keys_at(nodes, i, s) for s in starts))
         end = rest = next(ends, None) or next(others, len(nodes))
         if key_at(nodes, end) == "WITH":
             rest = position(nodes, "DATA", start=end) + 1
         data, source = nodes[end:rest], nodes[:end]
         if key_at(nodes, rest) == "AND":
-            rest, self.saw_teradata = rest + 2 + (key_at(nodes, rest + 1) == "NO"), True
+            rest += 3 if key_at(nodes, rest + 1) == "NO" else 2
         if source and source[0].is_name and _name_end(source, 0) == len(source):
-            source, self.saw_teradata = written("SELECT * FROM $0", source[0], source), True
+            source = written("SELECT * FROM $0", source[0], source)
         return self.query(source), data, nodes[rest:]
 
     def _column(self, nodes: list[Node]) -> list[Node]:
         if len(nodes) < 2 or nodes[0].key in _CONSTRAINTS:
             return nodes
-        type = self.type(nodes[1:])
+        type = read_type(nodes[1:], self.idioms)
         return written(
             f"$0 $1 $2 {self.idioms.ignoring_case * type.ignores_case}", nodes[0], nodes[:1], type.name, type.rest
         )

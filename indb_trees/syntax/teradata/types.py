@@ -24,26 +24,21 @@ class Type:
     rest: list[Node] = field(default_factory=list)
     ignores_case: bool = False
     format: Token | None = None
-    # It has a name or an attribute that only Teradata knows.
-    is_teradata: bool = False
 
 
-def read_type(nodes: Sequence[Node], idioms: Idioms, names: set[str], spellings: bool) -> Type:
-    """`names` are those of Teradata's own that the engine does not know. Attributes are read with `spellings`."""
+def read_type(nodes: Sequence[Node], idioms: Idioms) -> Type:
     first = nodes[0]
     size = [node for node in nodes[1:2] if node.key == "("]
-    found, at = Type(list(nodes[: 1 + len(size)]), is_teradata=first.key in names), 1 + len(size)
+    found, at = Type(list(nodes[: 1 + len(size)])), 1 + len(size)
     if keys_at(nodes, 0, "LONG VARCHAR"):
-        found, at = Type(written(idioms.type("VARCHAR"), first), is_teradata=True), 2
-    elif first.key == "NUMBER" and found.is_teradata:
+        found, at = Type(written(idioms.type("VARCHAR"), first)), 2
+    elif first.key == "NUMBER":
         is_exact = size and "*" not in (token.key for token in flattened(size))
         found.name = written("DECIMAL $0" if is_exact else idioms.type("DOUBLE"), first, size)
-    elif first.key == "BYTEINT" and found.is_teradata:
+    elif first.key == "BYTEINT":
         found.name = written(idioms.type("TINYINT"), first)
     elif first.key in _SIZELESS:
         found.name = written(idioms.type(_SIZELESS[first.key]), first)
-    if not spellings:
-        found.rest, at = list(nodes[at:]), len(nodes)
     while at < len(nodes):
         start, following = at, nodes[at + 1] if at + 1 < len(nodes) else None
         if keys_at(nodes, at, "CHARACTER SET") or keys_at(nodes, at, "CHAR SET"):
@@ -59,8 +54,6 @@ def read_type(nodes: Sequence[Node], idioms: Idioms, names: set[str], spellings:
         if at == start:
             found.rest.append(nodes[at])
             at += 1
-        else:
-            found.is_teradata = True
     return found
 
 
