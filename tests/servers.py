@@ -4,10 +4,13 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 from contextlib import contextmanager
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+
+from psycopg.conninfo import conninfo_to_dict
 
 
 def postgresql_programs():
@@ -31,6 +34,33 @@ def postgresql(programs):
             yield f"postgresql:///postgres?host={folder}&user=tests"
         finally:
             run([programs / "pg_ctl", "stop", "-D", "data", "-m", "immediate"])
+
+
+def pgbouncer_program():
+    return shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+
+
+@contextmanager
+def pgbouncer(program, url, server_connections):
+    """The URL of a pooler in transaction mode, in front of `url`. It takes the server's connections in turn."""
+    server = conninfo_to_dict(url)
+    user = "postgres" if os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+        Path(folder, "pgbouncer.ini").write_text(
+            f"[databases]\npooled = host={server['host']} dbname={server['dbname']} user={server['user']}\n"
+            f"[pgbouncer]\nunix_socket_dir = {folder}\nlisten_port = 6432\nauth_type = any\npool_mode = transaction\n"
+            f"default_pool_size = {server_connections}\nserver_round_robin = 1\n"
+        )
+        with subprocess.Popen([program, "pgbouncer.ini"], user=user, cwd=folder, stderr=subprocess.DEVNULL) as process:
+            try:
+                while not Path(folder, ".s.PGSQL.6432").exists():
+                    assert process.poll() is None, "PgBouncer did not start"
+                    time.sleep(0.02)
+                yield f"postgresql:///pooled?host={folder}&port=6432&user={server['user']}"
+            finally:
+                process.terminate()
 
 
 def has_spark():

@@ -6,6 +6,9 @@ import subprocess
 import sys
 import time
 import traceback
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
 from pathlib import Path
 from uuid import uuid4
 
@@ -131,6 +134,118 @@ def test_a_replaced_model_keeps_its_grants(server):
     train(server, "AdaBoost", SMALL["AdaBoost"])
     assert server.model("m").header.function == "AdaBoost"
     assert rows(server, "SELECT has_table_privilege('public', 'm', 'SELECT')") == [(True,)]
+
+
+def test_a_model_is_replaced_under_a_publication(server):
+    train(server, "DecisionTree")
+    server.execute("CREATE PUBLICATION everything FOR ALL TABLES; GRANT SELECT ON m TO PUBLIC")
+    server.execute("CREATE VIEW trees AS SELECT count(DISTINCT tree) FROM m")
+    train(server, "XGBoost", "IterNum(2)", on="(SELECT amount, id AS y FROM t)")
+    assert server.model("m").header.function == "XGBoost"
+    assert rows(server, "SELECT *, has_table_privilege('public', 'm', 'SELECT') FROM trees") == [(2, True)]
+
+
+def test_two_sessions_that_replace_a_model_leave_one(server, url):
+    train(server, "DecisionTree")
+    with indb_trees.connect(url) as first, indb_trees.connect(url) as second, ThreadPoolExecutor() as threads:
+        first.execute("BEGIN")
+        train(first, "AdaBoost", SMALL["AdaBoost"])
+        waiting = threads.submit(train, second, "XGBoost", SMALL["XGBoost"])
+        wait_until(
+            lambda: rows(server, f"SELECT 1 FROM pg_locks WHERE NOT granted AND pid = {second.info.backend_pid}")
+        )
+        assert server.model("m").header.function == "DecisionTree"
+        first.commit()
+        waiting.result()
+    assert server.model("m").header.function == "XGBoost"
+
+
+def test_a_model_that_is_replaced_while_it_loads_is_not_damaged(server, url, monkeypatch):
+    train(server, "DecisionTree")
+    frame = server._engine.frame
+
+    def after_a_change(sql):
+        with indb_trees.connect(url) as another:
+            train(another, "AdaBoost", SMALL["AdaBoost"])
+        return frame(sql)
+
+    monkeypatch.setattr(server._engine, "frame", after_a_change)
+    assert server.model("m").header.function == "DecisionTree"
+
+
+def test_a_read_only_session_scores(server):
+    train(server, "XGBoost", SMALL["XGBoost"])
+    expected = scores(server)
+    server.execute("SET default_transaction_read_only = on")
+    np.testing.assert_array_equal(scores(server), expected)
+    with pytest.raises(Error, match="read-only transaction"):
+        train(server, "DecisionTree")
+
+
+def test_a_statement_timeout_ends_a_call_cleanly(server):
+    server.execute("SET statement_timeout = '500ms'")
+    with pytest.raises(Error, match="statement timeout"):
+        train(server, "XGBoost", on=ENDLESS)
+    server.execute("RESET statement_timeout")
+    assert tables(server) == ["t"] and rows(server, "SHOW jit") == [("on",)]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *(0.1, 3.0, -0.0, 1e300, float("inf"), float("nan"), np.float64(0.1), np.float32(0.5), Decimal(5)),
+        *(Decimal("-1.50"), -7, 2**40, 2**70, np.int64(3), True, None, "it's \\ $1", b"\0\\'", [1.5, 2.0], [1, None]),
+        *(date(2020, 1, 2), datetime(2020, 1, 2, 3), datetime(2020, 1, 2, tzinfo=UTC), timedelta(-1, 5), uuid4()),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_a_parameter_comes_back_as_it_does_from_psycopg(postgresql, value):
+    found = rows(indb_trees.connect(postgresql), "SELECT ?", [value])
+    assert repr(found) == repr(postgresql.execute("SELECT %s", [value]).fetchall())
+
+
+def test_the_row_count(server):
+    assert server.execute("UPDATE t SET grade = ? WHERE id < 7", [1.5])._result.rowcount == 7
+    assert server.execute("SELECT 1; DELETE FROM t WHERE id < 3")._result.rowcount == 3
+    train(server, "DecisionTree")
+    assert server.execute("CREATE TABLE u AS SELECT * FROM Predict (ON t ON m)")._result.rowcount == 397
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "extra_float_digits = 0",
+        "extra_float_digits = -12",
+        "DateStyle = 'German, DMY'",
+        "IntervalStyle = iso_8601",
+        "bytea_output = escape",
+        "client_encoding = LATIN1",
+        "client_encoding = SQL_ASCII",
+    ],
+)
+def test_how_the_session_writes_values_changes_no_result(server, setting):
+    server.execute("""CREATE TYPE mood AS ENUM ('bon', 'très bon');
+        CREATE TABLE u AS SELECT id, amount AS "größe", '名' || region AS region, 'é名' || y AS y,
+            timestamptz '2020-01-02' + id * interval '1 day' AS day, id * interval '25 hours' AS wait,
+            'très bon'::mood AS mood, '\\x005c'::bytea AS blob FROM t""")
+
+    def results():
+        train(server, "XGBoost", "IDColumn('id') InputColumns('[0:2]', 'day', 'wait') IterNum(2)", on="u")
+        scored = server.execute("SELECT * FROM Predict (ON u ON m USING Accumulate('[:]')) ORDER BY id")
+        return scored.df().to_dict("list"), rows(server, "SELECT * FROM TreeRules (ON m)")
+
+    expected = results()
+    server.execute(f"SET {setting}")
+    shown = rows(server, f"SHOW {setting.split()[0]}")
+    np.testing.assert_equal(results(), expected)
+    assert rows(server, f"SHOW {setting.split()[0]}") == shown
+
+
+def test_what_psycopg_cannot_write_or_read_is_an_error(server):
+    server.execute("SET client_encoding = LATIN1; SET IntervalStyle = iso_8601")
+    for sql, message in (("SELECT '名'", "client_encoding"), ("SELECT interval '1 day'", "IntervalStyle")):
+        with pytest.raises(Error, match=message):
+            rows(server, sql)
 
 
 def test_the_collation_changes_nothing(con, server):

@@ -1,5 +1,6 @@
 """What only Spark has: jobs, lineage, caches, executors of their own, and Spark Connect."""
 
+import logging
 import os
 import socket
 import subprocess
@@ -102,6 +103,40 @@ def test_a_volatile_table_goes_with_its_connection(cluster, spark):
         with pytest.raises(Error, match=r"SET, UNIQUE .* is not supported on Spark"):
             con.execute("CREATE SET TABLE s (a INTEGER)")
     assert held(spark) == before
+
+
+@pytest.mark.parametrize("refused", [("get", "set", "unset"), ("set", "unset")], ids=["hidden", "fixed"])
+@pytest.mark.every_case
+def test_a_restricted_platform(con, cluster, spark, refused, monkeypatch, caplog):
+    """As on Databricks serverless, most settings are refused, and so are a managed table's files."""
+    from pyspark.errors import AnalysisException
+
+    from indb_trees.engines import spark_engine
+
+    def refuse(*_):
+        raise AnalysisException("[CONFIG_NOT_AVAILABLE] It is not available.")
+
+    def restricted(method):
+        return lambda conf, name, *rest: refuse() if name in tuning else method(conf, name, *rest)
+
+    tuning = {*spark_engine._TRAINING_SETTINGS, *spark_engine._GROWING_SETTINGS, "spark.sql.shuffle.partitions"}
+    load(con, mixed_table(response="binary"))
+    train(con, "DecisionTree", TREE)
+    cluster.execute("CREATE TABLE m (old INTEGER)")
+    before = held(spark)
+    with monkeypatch.context() as patch, caplog.at_level(logging.DEBUG, "indb_trees.sql"):
+        for name in refused:
+            patch.setattr(type(spark.conf), name, restricted(getattr(type(spark.conf), name)))
+        patch.setattr(type(spark.range(1)), "inputFiles", refuse)
+        with indb_trees.connect(spark) as own:
+            own.execute("CREATE TEMPORARY TABLE v AS SELECT * FROM t WHERE id < 9")
+            own.execute("INSERT INTO v SELECT * FROM t WHERE id >= 9")
+            train(own, "DecisionTree", TREE, on="v")
+            np.testing.assert_allclose(scores(own), scores(con))
+            with pytest.raises(Error, match="is an input of this call"):
+                train(own, "DecisionTree", out="t")
+    assert held(spark) == before
+    assert "CREATE TABLE" in caplog.text and spark.conf.get("spark.sql.warehouse.dir").split(":")[-1] not in caplog.text
 
 
 def test_the_command_line_trains_through_spark_connect(con, cluster, spark):

@@ -158,11 +158,11 @@ class Engine(ABC):
 
     @contextmanager
     def transaction(self, is_reading: bool = False) -> Iterator[None]:
-        """Run the block as one transaction, or as part of the caller's."""
+        """Run the block as one transaction, or as part of the caller's. If it `is_reading`, it sees one snapshot."""
         if self.in_transaction():
             yield
             return
-        self.run(self._begin(is_reading))
+        self.run("BEGIN")
         try:
             yield
         except BaseException:
@@ -171,9 +171,6 @@ class Engine(ABC):
                 self.run("ROLLBACK")
             raise
         self.run("COMMIT")
-
-    def _begin(self, is_reading: bool) -> str:
-        return "BEGIN"
 
     @abstractmethod
     def end_transaction(self, commits: bool) -> None: ...

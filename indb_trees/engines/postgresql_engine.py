@@ -5,22 +5,32 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import psycopg
 from numpy.typing import NDArray
-from psycopg.pq import TransactionStatus
+from psycopg.pq import ExecStatus, Format, TransactionStatus
 from psycopg.rows import tuple_row
-from psycopg.sql import Literal
+from psycopg.types.string import TextBinaryLoader
 
 from indb_trees.engines.copying import CopyingEngine, with_integers
 from indb_trees.engines.dialect import Column, Family
 from indb_trees.engines.engine import Parameters, TableName, log
 from indb_trees.engines.postgresql_aliases import with_aliases
 from indb_trees.engines.postgresql_dialect import MAX_NAME_BYTES, PostgreSQLDialect, folded
-from indb_trees.engines.postgresql_values import BY_OID, column_of, frame_type, message_of, plain, unpacked
+from indb_trees.engines.postgresql_transactions import Transactions
+from indb_trees.engines.postgresql_values import (
+    BY_OID,
+    column_of,
+    constant,
+    frame_type,
+    loaded_rows,
+    message_of,
+    plain,
+    unpacked,
+)
 from indb_trees.engines.results import Fetched, Result, Row, frame_of
 from indb_trees.errors import Error, also_ours
 
@@ -32,6 +42,7 @@ _OLDEST_VERSION = 14
 _SCORING_SETTINGS = {"jit": "off"}
 # A histogram's hash table should stay in memory, and a query should end soon after its client has gone.
 _TRAINING_SETTINGS = {**_SCORING_SETTINGS, "work_mem": "256MB", "client_connection_check_interval": "1s"}
+_QUERY = re.compile(r"(?i)[\s(]*(SELECT|WITH|VALUES|TABLE)\b")
 _PLAIN_OUTPUT = re.compile(r'(("[^"]*")+|\w+)(\.(("[^"]*")+|\w+))?')
 
 
@@ -59,6 +70,7 @@ class PostgreSQLEngine(CopyingEngine):
         self._changed: dict[str, str] = {}
         self._emptied: list[str] = []
         self._spaces = 0
+        self._transactions = Transactions(connection, self._execute)
 
     @contextmanager
     def errors(self) -> Iterator[None]:
@@ -68,18 +80,38 @@ class PostgreSQLEngine(CopyingEngine):
             raise
         except psycopg.Error as error:
             raise also_ours(error, message_of(error)) from None
+        except UnicodeEncodeError as error:
+            raise Error(f"The client_encoding cannot spell {error.object[error.start : error.end]!a}.") from None
 
-    def _execute(self, sql: str, binary: bool = False, is_ours: bool = True) -> psycopg.Cursor[Row]:
-        if is_ours:
-            sql = self._resolved(sql)
-            sql = with_aliases(sql) if self._version < 16 else sql
-        log(sql)
+    def _cursor(self) -> psycopg.Cursor[Row]:
+        return psycopg.Cursor(self.connection, row_factory=tuple_row)
+
+    def _execute(self, sql: str, binary: bool = False) -> psycopg.Cursor[Row]:
         with self.errors():
-            # Written in as constants, because CREATE VIEW and the like take no parameters.
-            for name, value in self.bound(sql).items():
-                constant = f"({Literal(value).as_string(self.connection)})"
-                sql = re.sub(rf"\${name}\b", constant.replace("\\", "\\\\"), sql)
-            return psycopg.Cursor(self.connection, row_factory=tuple_row).execute(sql, prepare=False, binary=binary)
+            log(sql)
+            return self._cursor().execute(self._with_parameters(sql), prepare=False, binary=binary)
+
+    @contextmanager
+    def _answer(self, sql: str) -> Iterator[psycopg.Cursor[Row]]:
+        """The result of one of our own queries. It is binary, which no setting of the session changes."""
+        with self._in_unicode(), self.errors():
+            yield self._execute(self._completed(sql), binary=True)
+
+    def _in_unicode(self) -> AbstractContextManager[None]:
+        """Another client_encoding may lack the letters of a name or a level."""
+        with self.errors():
+            is_unicode = self.connection.info.encoding == "utf-8"
+        return nullcontext() if is_unicode else self._transactions.with_settings({"client_encoding": "UTF8"})
+
+    def _completed(self, sql: str) -> str:
+        """Our SQL as the server needs it."""
+        sql = self._resolved(sql)
+        return with_aliases(sql) if self._version < 16 else sql
+
+    def _with_parameters(self, sql: str) -> str:
+        """They are written in as constants, because CREATE VIEW and the like take no parameters."""
+        constants = {f"${name}": constant(value, self.connection) for name, value in self.bound(sql).items()}
+        return self._our_names.sub(lambda name: constants.get(name[0], name[0]), sql) if constants else sql
 
     def _resolved(self, sql: str) -> str:
         return self._our_names.sub(lambda name: self._changed.get(name[0]) or self._holders.get(name[0], name[0]), sql)
@@ -88,16 +120,53 @@ class PostgreSQLEngine(CopyingEngine):
         return not parameters
 
     def send(self, sql: str, parameters: Parameters = None) -> Result:
-        is_ours = parameters is None
-        with self._with_settings(_SCORING_SETTINGS) if is_ours and "indb_own" in sql else nullcontext():
-            cursor = self._execute(sql, is_ours=is_ours)
-        while cursor.nextset():
-            pass
-        return Fetched(cursor.description, lambda: cursor) if cursor.description else Fetched()
+        if parameters is not None:
+            return self._result(self._execute(sql))
+        if "indb_own" in sql:
+            return self.materialized(sql)
+        if _QUERY.match(sql):
+            with self._in_unicode():
+                return self._result(self._execute_query(sql))
+        # It may begin or end a transaction, so none of ours may surround it.
+        return self._result(self._execute(self._completed(sql)))
 
     def materialized(self, sql: str) -> Result:
-        with self._with_settings(_SCORING_SETTINGS):
-            return self.send(sql)
+        with self._transactions.with_settings(_SCORING_SETTINGS), self._in_unicode():
+            return self._result(self._execute_query(sql))
+
+    def _result(self, cursor: psycopg.Cursor[Row]) -> Result:
+        while cursor.nextset():
+            pass
+        if not cursor.description:
+            return Fetched(rowcount=cursor.rowcount)
+        return Fetched(cursor.description, lambda: loaded_rows(cursor), rowcount=cursor.rowcount)
+
+    def _execute_query(self, sql: str) -> psycopg.Cursor[Row]:
+        """Rows come as text, which every type has, unless the session's settings would spoil that text."""
+        sql = self._completed(sql)
+        (is_text_sound,) = self.row(
+            "SELECT current_setting('extra_float_digits')::integer > 0 AND current_setting('DateStyle') LIKE 'ISO%' "
+            "AND current_setting('IntervalStyle') = 'postgres'"
+        )
+        if is_text_sound:
+            return self._execute(sql)
+        with self._transactions.holding_connection(), self.errors():
+            cursor, sql = self._cursor(), self._with_parameters(sql)
+            types = self._result_types(sql)
+            for oid, (_, family) in self._named(types).items():
+                if family is Family.TEXT and oid not in BY_OID:
+                    cursor.adapters.register_loader(oid, TextBinaryLoader)
+            log(sql)
+            is_readable = all(cursor.adapters.get_loader(oid, Format.BINARY) for oid in types)
+            return cursor.execute(sql, prepare=False, binary=is_readable)
+
+    def _result_types(self, sql: str) -> set[int]:
+        """The types of a statement's columns, without running it."""
+        outcome = self.connection.pgconn.prepare(b"", sql.encode())
+        if outcome.status != ExecStatus.COMMAND_OK:
+            raise psycopg.errors.error_from_result(outcome)
+        described = self.connection.pgconn.describe_prepared(b"")
+        return {described.ftype(column) for column in range(described.nfields)}
 
     @contextmanager
     def showing(self, frames: Mapping[str, Any]) -> Iterator[None]:
@@ -116,7 +185,7 @@ class PostgreSQLEngine(CopyingEngine):
 
     def rehearse(self, sql: str) -> None:
         if re.match(r"(?i)[\s(]*(SELECT|WITH|INSERT|UPDATE|DELETE|CREATE\s+(\w+\s+)?TABLE)\b", sql):
-            with self._with_settings(_SCORING_SETTINGS):
+            with self._transactions.with_settings(_SCORING_SETTINGS):
                 self.run(f"EXPLAIN {sql}")
 
     def close(self, is_owned: bool) -> None:
@@ -124,13 +193,14 @@ class PostgreSQLEngine(CopyingEngine):
             self.connection.close()
 
     def run(self, sql: str) -> None:
-        self._execute(sql)
+        with self._in_unicode():
+            self._execute(self._completed(sql))
 
     def rows(self, sql: str) -> list[Row]:
-        cursor = self._execute(sql, binary=True)
-        if any(column.type_display == "numeric" for column in cursor.description or ()):
-            return [tuple(map(plain, row)) for row in cursor]
-        return cursor.fetchall()
+        with self._answer(sql) as cursor:
+            if any(column.type_display == "numeric" for column in cursor.description or ()):
+                return [tuple(map(plain, row)) for row in cursor]
+            return cursor.fetchall()
 
     def arrays(self, sql: str) -> Sequence[NDArray[Any]]:
         # numpy reads a string of records at once. A string holds 1 GB, so the first column deals them into several.
@@ -140,38 +210,50 @@ class PostgreSQLEngine(CopyingEngine):
         return unpacked(b"".join(part for (part,) in parts))
 
     def frame(self, sql: str) -> pd.DataFrame:
-        cursor = self._execute(sql, binary=True)
-        columns = self._described(cursor)
-        return frame_of(columns, list(zip(*cursor.fetchall(), strict=True)) or [()] * len(columns))
+        with self._answer(sql) as cursor:
+            columns = self._described(cursor)
+            return frame_of(columns, list(zip(*cursor.fetchall(), strict=True)) or [()] * len(columns))
 
     def columns(self, relation: str) -> list[Column]:
-        return self._described(self._execute(f"SELECT * FROM {relation} LIMIT 0"))
+        with self._answer(f"SELECT * FROM {relation} LIMIT 0") as cursor:
+            return self._described(cursor)
 
     def _described(self, cursor: psycopg.Cursor[Row]) -> list[Column]:
-        known = dict(BY_OID)
-        if others := {own.type_code for own in cursor.description or ()} - set(known):
+        known = self._named({own.type_code for own in cursor.description or ()})
+        return [column_of(own, *known[own.type_code]) for own in cursor.description or ()]
+
+    def _named(self, types: set[int]) -> dict[int, tuple[str, Family]]:
+        """The name and the family of each type."""
+        known = {oid: BY_OID[oid] for oid in types & BY_OID.keys()}
+        if others := types - known.keys():
             for oid, name, is_text in self.rows(
                 "SELECT oid, format_type(oid, NULL), typcategory IN ('S', 'E') FROM pg_catalog.pg_type "
                 f"WHERE oid IN ({', '.join(map(str, others))})"
             ):
                 known[oid] = name, Family.TEXT if is_text else Family.OTHER
-        return [column_of(own, *known[own.type_code]) for own in cursor.description or ()]
+        return known
 
     @contextmanager
     def scratch_space(self) -> Iterator[None]:
-        self._spaces += 1
-        try:
-            with super().scratch_space():
-                yield
-        finally:
-            self._spaces -= 1
-            if not self._spaces:
-                tables, self._shapes, self._holders = list(self._shapes), {}, {}
-                self._scratch, self._emptied = [], []
-                # A failed transaction refuses this, and its rollback removes the tables.
-                with suppress(Error):
-                    if tables:
-                        self.run(f"DROP TABLE IF EXISTS {', '.join(f'pg_temp.{table}' for table in tables)}")
+        with self._transactions.holding_connection():
+            self._spaces += 1
+            try:
+                with super().scratch_space():
+                    yield
+            finally:
+                self._spaces -= 1
+                if not self._spaces:
+                    self._drop_tables()
+
+    def _drop_tables(self) -> None:
+        tables = ", ".join(f"pg_temp.{table}" for table in self._shapes)
+        self._shapes, self._holders, self._changed = {}, {}, {}
+        self._scratch, self._emptied = [], []
+        # The caller's transaction refuses this if it has failed, and its rollback removes the tables.
+        with suppress(Error):
+            self._transactions.recover()
+            if tables:
+                self.run(f"DROP TABLE IF EXISTS {tables}")
 
     def _fill(self, name: str, query: str, rows: int | None) -> None:
         shape = self.columns(f"({query})")
@@ -219,18 +301,20 @@ class PostgreSQLEngine(CopyingEngine):
     def _copy(self, name: str, frame: pd.DataFrame, types: Mapping[str, str]) -> None:
         self._fill(name, f"SELECT {self.dialect.typed(types, 'NULL')} WHERE FALSE", None)
         log(sql := f"COPY {self._holders[name]} FROM STDIN")
-        with self.errors(), self.connection.cursor().copy(sql) as copy:
+        with self._in_unicode(), self.errors(), self._cursor().copy(sql) as copy:
             for row in frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None):
                 copy.write_row(row)
 
     def in_transaction(self) -> bool:
-        return not self.connection.autocommit or self.connection.info.transaction_status != TransactionStatus.IDLE
+        return self._transactions.is_open()
 
     def is_aborted(self) -> bool:
-        return not self.connection.closed and self.connection.info.transaction_status == TransactionStatus.INERROR
+        return self._transactions.is_aborted()
 
-    def _begin(self, is_reading: bool) -> str:
-        return "BEGIN ISOLATION LEVEL REPEATABLE READ" if is_reading else "BEGIN"
+    @contextmanager
+    def transaction(self, is_reading: bool = False) -> Iterator[None]:
+        with self._transactions.atomic(is_reading):
+            yield
 
     def end_transaction(self, commits: bool) -> None:
         with self.errors():
@@ -241,14 +325,14 @@ class PostgreSQLEngine(CopyingEngine):
         if not self.in_transaction():
             yield
             return
-        self.run(f"SAVEPOINT {self._prefix}")
+        self._execute(f"SAVEPOINT {self._prefix}")
         try:
             yield
         except BaseException:
             with suppress(Error):
-                self.run(f"ROLLBACK TO {self._prefix}; RELEASE {self._prefix}")
+                self._execute(f"ROLLBACK TO {self._prefix}; RELEASE {self._prefix}")
             raise
-        self.run(f"RELEASE {self._prefix}")
+        self._execute(f"RELEASE {self._prefix}")
 
     @contextmanager
     def tuned(self) -> Iterator[None]:
@@ -257,34 +341,33 @@ class PostgreSQLEngine(CopyingEngine):
             f"SELECT pg_size_bytes(current_setting('work_mem')) > pg_size_bytes('{settings['work_mem']}'), "
             "version() ~* 'msvc|visual|mingw|windows'"
         )
-        for name in ["work_mem"] * has_more + ["client_connection_check_interval"] * is_windows:
-            del settings[name]
-        with self._with_settings(settings):
+        if has_more:
+            del settings["work_mem"]
+        if is_windows:
+            del settings["client_connection_check_interval"]
+        with self._transactions.with_settings(settings):
             yield
-
-    @contextmanager
-    def _with_settings(self, settings: Mapping[str, str]) -> Iterator[None]:
-        def change(values: Mapping[str, str]) -> None:
-            # In the caller's transaction they are local, so that one of the caller's own local settings stays so.
-            items = (f"set_config('{name}', {self.dialect.text(own)}, {is_local})" for name, own in values.items())
-            self.run(f"SELECT {', '.join(items)}")
-
-        is_local = self.in_transaction()
-        before = self.row("SELECT " + ", ".join(f"current_setting('{name}')" for name in settings))
-        try:
-            change(settings)
-            yield
-        finally:
-            with suppress(Error):
-                change(dict(zip(settings, before, strict=True)))
 
     def create(self, location: tuple[str, ...], query: str, is_temporary: bool, replaces: bool) -> None:
         name = self.dialect.name(*location)
-        if replaces and self.columns(name) == self.columns(f"({query})"):
-            # The table keeps its grants, and views over it do not stand in the way.
-            self.run(f"DELETE FROM {name}; INSERT INTO {name} {query}")
+        if not replaces:
+            self.run(f"CREATE TABLE {name} AS {query}")
+        elif self.columns(name) != self.columns(f"({query})"):
+            self.run(f"DROP TABLE {name}; CREATE TABLE {name} AS {query}")
         else:
-            self.run(f"DROP TABLE {name}; " * replaces + f"CREATE TABLE {name} AS {query}")
+            # The table keeps its grants, and views over it do not stand in the way.
+            self.run(f"{self._emptying(location)}; INSERT INTO {name} {query}")
+
+    def _emptying(self, location: tuple[str, ...]) -> str:
+        """SQL that removes a table's rows, and keeps other writers out until the transaction ends."""
+        name = self.dialect.name(*location)
+        if self.rows(
+            "SELECT 1 FROM pg_catalog.pg_publication_tables JOIN pg_catalog.pg_publication USING (pubname) "
+            f"WHERE pubdelete AND ARRAY[schemaname, tablename]::text[] = ARRAY[{self.dialect.texts(location)}]"
+        ):
+            # A published table without a key refuses DELETE. TRUNCATE is second best, because it waits for readers.
+            return f"TRUNCATE {name}"
+        return f"LOCK TABLE {name} IN EXCLUSIVE MODE; DELETE FROM {name}"
 
     def locate(self, table: TableName) -> tuple[str, ...]:
         *place, name = map(folded, table.parts)
@@ -346,11 +429,11 @@ class PostgreSQLEngine(CopyingEngine):
         # Preparing runs nothing. A statement that fails for another reason than its syntax still parses.
         is_open = self.connection.info.transaction_status == TransactionStatus.INTRANS
         if is_open:
-            self.run(f"SAVEPOINT {self._prefix}")
+            self._execute(f"SAVEPOINT {self._prefix}")
         with self.errors():
             outcome = self.connection.pgconn.prepare(b"", with_aliases(sql).encode(self.connection.info.encoding))
         if is_open:
-            self.run(f"ROLLBACK TO {self._prefix}; RELEASE {self._prefix}")
+            self._execute(f"ROLLBACK TO {self._prefix}; RELEASE {self._prefix}")
         return outcome.error_field(psycopg.pq.DiagnosticField.SQLSTATE) != b"42601"
 
     def knows(self, name: str, is_type: bool) -> bool:

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import re
 import struct
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import psycopg
 from numpy.typing import NDArray
+from psycopg.sql import Literal
 
 from indb_trees.engines.dialect import Column, Family
 from indb_trees.engines.postgresql_dialect import FAILURE_MARK
-from indb_trees.errors import masked
+from indb_trees.engines.results import Row
+from indb_trees.errors import Error, masked
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,6 +41,22 @@ def column_of(own: psycopg.Column, name: str, family: Family) -> Column:
     if name == "NUMERIC" and own.precision and 0 <= (own.scale or 0) <= own.precision <= 38:
         name = f"DECIMAL({own.precision},{own.scale})"
     return Column(own.name, name, family, name in _INTEGERS.values())
+
+
+def constant(value: object, connection: psycopg.Connection[Any]) -> str:
+    """A parameter as SQL, of the type that psycopg would bind it as. Bare digits would choose their own type."""
+    if isinstance(value, float | np.floating):
+        return f"('{float(value)!r}'::{'float4' if isinstance(value, np.float32) else 'float8'})"
+    if isinstance(value, Decimal):
+        return f"('{value}'::numeric)"
+    return f"({Literal(value).as_string(connection)})"
+
+
+def loaded_rows(cursor: psycopg.Cursor[Row]) -> Iterator[Row]:
+    try:
+        yield from cursor
+    except NotImplementedError as error:
+        raise Error(f"psycopg {error}. SET DateStyle = ISO and IntervalStyle = postgres.") from None
 
 
 def unpacked(records: bytes) -> list[NDArray[Any]]:

@@ -46,6 +46,7 @@ _GROWING_SETTINGS = {
     # A histogram's cells would soon fill the small first level.
     "spark.sql.codegen.aggregate.map.twolevel.enabled": "false",
 }
+_CHANGE = re.compile(r"(?i)\s*(INSERT|UPDATE|DELETE|MERGE)\b")
 _VIEW = re.compile(r"(?i)\s*CREATE\s+(OR\s+REPLACE\s+)?(?=VIEW)")
 _TEMPORARY_TABLE = re.compile(r"(?is)\s*CREATE\s+(OR\s+REPLACE\s+)?TEMPORARY\s+TABLE\s+((?:`[^`]*`)+|\w+)(.*)")
 
@@ -95,9 +96,13 @@ class SparkEngine(CopyingEngine):
         with self.errors(), settings():
             result = Lazy(self._statement(sql), settings)
             fields = result.frame.schema.fields
-        if not fields:
-            return Fetched()
-        return Fetched([(f.name, f.dataType, None, None, None, None, f.nullable) for f in fields], result.rows, result)
+            if not fields:
+                return Fetched()
+            # Only some table formats, such as Delta, tell how many rows a statement changed.
+            is_counted = fields[0].name == "num_affected_rows" and _CHANGE.match(sql)
+            rowcount = next(result.rows(), (-1,))[0] if is_counted else -1
+        description = [(f.name, f.dataType, None, None, None, None, f.nullable) for f in fields]
+        return Fetched(description, result.rows, result, rowcount)
 
     def _statement(self, sql: str) -> DataFrame:
         try:
@@ -114,7 +119,7 @@ class SparkEngine(CopyingEngine):
         if isinstance(result, Fetched) and isinstance(result.whole, Lazy):
             with self.errors():
                 table = result.whole.to_arrow_table()
-            return Fetched(result.description, lambda: rows_of(table))
+            return Fetched(result.description, lambda: rows_of(table), rowcount=max(result.rowcount, table.num_rows))
         return result
 
     @contextmanager
@@ -241,21 +246,27 @@ class SparkEngine(CopyingEngine):
 
     def growing(self, rows: int) -> AbstractContextManager[None]:
         # Each partition of a shuffle is a file.
-        most = self.connection.conf.get("spark.sql.shuffle.partitions") or ""
+        most = ""
+        with _unless_refused():
+            most = self.connection.conf.get("spark.sql.shuffle.partitions") or ""
         count = min(_partitions(rows), int(most) if most.isdecimal() else 200)
         return self._with_settings({**_GROWING_SETTINGS, "spark.sql.shuffle.partitions": str(count)})
 
     @contextmanager
     def _with_settings(self, settings: Mapping[str, str]) -> Iterator[None]:
-        conf = self.connection.conf
-        before = {name: conf.get(name, None) for name in settings}
+        """They only save time, so one that the platform refuses to show or to change is skipped."""
+        conf, before = self.connection.conf, {}
         try:
             for name, value in settings.items():
-                conf.set(name, value)
+                with _unless_refused():
+                    old = conf.get(name, None)
+                    conf.set(name, value)
+                    before[name] = old
             yield
         finally:
             for name, old in before.items():
-                conf.unset(name) if old is None else conf.set(name, old)
+                with _unless_refused():
+                    conf.unset(name) if old is None else conf.set(name, old)
 
     def create(self, location: tuple[str, ...], query: str, is_temporary: bool, replaces: bool) -> None:
         name = self.dialect.name(*location)
@@ -271,20 +282,15 @@ class SparkEngine(CopyingEngine):
             self.run(f"ALTER TABLE {staged} RENAME TO {self.dialect.name(*location[1:])}")
 
     def _create_volatile(self, name: str, definition: str, replaces: bool) -> None:
-        """Spark has no temporary table. A temporary view of a hidden table's files takes inserts, as one would."""
+        """Spark has no temporary table. A DataFrame's view of a hidden table takes inserts, as one would."""
         if not replaces and self.kind_of((name,)):
             raise Error(f"The temporary table {name} already exists.")
         hidden = self.dialect.name(*self.locate(TableName((self.fresh_name("volatile"),))))
         self.run(f"CREATE TABLE {hidden} {definition}")
         self._drop_view(name)
         self._volatile[name.lower()] = hidden
-        facts = {key: value for key, value, _ in self.rows(f"DESCRIBE TABLE EXTENDED {hidden}")}
         with self.errors():
-            columns = self.connection.table(hidden).schema.toDDL()
-        self.run(
-            f"CREATE TEMPORARY VIEW {self.dialect.name(name)} ({columns}) USING {facts['Provider']} "
-            f"OPTIONS (path {self.dialect.text(facts['Location'])})"
-        )
+            self.connection.table(hidden).createTempView(self.dialect.name(name))
 
     def locate(self, table: TableName) -> tuple[str, ...]:
         *place, name = table.parts
@@ -310,13 +316,15 @@ class SparkEngine(CopyingEngine):
         return "table" if is_volatile or found.tableType in ("MANAGED", "EXTERNAL") else "view"
 
     def reads(self, relation: str, location: tuple[str, ...]) -> bool:
-        with self._with_settings({"spark.sql.maxPlanStringLength": str(2**30)}), self.errors():
+        with self._with_settings({"spark.sql.maxPlanStringLength": str(2**30)}):
             plan = self.row(f"EXPLAIN EXTENDED SELECT * FROM {relation}")[0]
-            own, read = (
-                set(self._query(f"SELECT * FROM {sql}").inputFiles())
-                for sql in (self.dialect.name(*location), relation)
-            )
-        return bool(own & read or re.search(rf"(?im)SubqueryAlias {re.escape('.'.join(location))}$", plan))
+        if re.search(rf"(?im)SubqueryAlias {re.escape('.'.join(location))}$", plan):
+            return True
+        # An input may name the table's files instead. A platform that hides them lets no input do so.
+        with _unless_refused():
+            own = self._query(f"SELECT * FROM {self.dialect.name(*location)}").inputFiles()
+            return not set(own).isdisjoint(self._query(f"SELECT * FROM {relation}").inputFiles())
+        return False
 
     def table_columns(self) -> dict[str, list[str]]:
         names = [name for _, name, _ in self.rows("SHOW TABLES")]
@@ -341,6 +349,11 @@ class SparkEngine(CopyingEngine):
     def commented(self, comment: str) -> list[tuple[str, ...]]:
         """Spark refuses the tables that would need such a comment."""
         return []
+
+
+def _unless_refused() -> AbstractContextManager[None]:
+    """A restricted platform, such as Databricks serverless, refuses some of a session's methods."""
+    return suppress(PySparkException, Py4JError)
 
 
 def _partitions(rows: int) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import asdict
 from itertools import product
@@ -40,7 +41,15 @@ def store(engine: Engine, model: Model) -> str:
 
 
 def load(engine: Engine, relation: str, shown: str) -> Model:
-    present = {column.name.lower() for column in engine.columns(relation)}
+    """Read and check the model in a FROM item, which messages call `shown`."""
+    # One snapshot, because another session may replace the model between our queries.
+    with engine.transaction(is_reading=True):
+        return _read(engine, relation, shown)
+
+
+def _read(engine: Engine, relation: str, shown: str) -> Model:
+    types = {column.name.lower(): column.type for column in engine.columns(relation)}
+    present = set(types)
     if "format_version" not in present and present >= teradata.REQUIRED:
         return teradata.read_tree(engine, relation, shown)
     if not {"format_version", "kind", "details"} <= present:
@@ -63,8 +72,11 @@ def load(engine: Engine, relation: str, shown: str) -> Model:
         raise damaged("it holds more than one model" if headers else "its row of kind 'model' is missing")
     if lost := sorted(set(NODE_COLUMNS) - present):
         raise damaged(f"the column {lost[0]} is missing")
-    nodes = engine.frame(f"{typed_nodes(engine.dialect, relation)} ORDER BY 1 ASC, 2 ASC")
-    others = engine.frame(f"{typed_nodes(engine.dialect, relation, surrogates=True)} ORDER BY 1 ASC, 2 ASC, output ASC")
+    intact = [name for name, type in NODE_COLUMNS.items() if types[name] == type]
+    nodes = engine.frame(f"{typed_nodes(engine.dialect, relation, intact=intact)} ORDER BY 1 ASC, 2 ASC")
+    others = engine.frame(
+        f"{typed_nodes(engine.dialect, relation, surrogates=True, intact=intact)} ORDER BY 1 ASC, 2 ASC, output ASC"
+    )
     surrogates = others if len(others) else None
     try:
         details = json.loads(headers[0][1])
@@ -77,11 +89,15 @@ def load(engine: Engine, relation: str, shown: str) -> Model:
     return model
 
 
-def typed_nodes(dialect: Dialect, relation: str, surrogates: bool = False) -> str:
-    """The node rows with their proper types, which a copy of the table may have changed."""
-    casts = (
-        f"{dialect.try_cast(dialect.name(name), kind)} AS {dialect.name(name)}" for name, kind in NODE_COLUMNS.items()
-    )
+def typed_nodes(dialect: Dialect, relation: str, surrogates: bool = False, intact: Collection[str] = ()) -> str:
+    """The node rows with their proper types, which a copy of the table may have changed.
+
+    The `intact` columns are not cast: a cast may go through text, whose digits depend on the session's settings.
+    """
+    casts = []
+    for name, type in NODE_COLUMNS.items():
+        column = dialect.name(name)
+        casts.append(column if name in intact else f"{dialect.try_cast(column, type)} AS {column}")
     wanted = "= 'surrogate'" if surrogates else "NOT IN ('model', 'surrogate')"
     return f"SELECT {', '.join(casts)} FROM {relation} WHERE coalesce({dialect.cast('kind', 'VARCHAR')}, '') {wanted}"
 
