@@ -377,8 +377,8 @@ class DuckDBEngine(Engine):
         return not others and step["name"] in _STORED_SCANS and set(step["extra_info"]) <= _PLAIN_SCAN_FACTS
 
     def keeps_order(self, relation: str) -> bool:
-        promised = self.row("SELECT current_setting('preserve_insertion_order')")[0]
-        return promised and all(step["name"] in _ORDERED_OPERATORS for step in self._plan(relation))
+        # A running row_number() keeps to one thread, even if preserve_insertion_order is off.
+        return all(step["name"] in _ORDERED_OPERATORS for step in self._plan(relation))
 
     def _plan(self, relation: str, which: int = -1) -> list[dict[str, Any]]:
         steps: list[dict[str, Any]] = json.loads(self.rows(f"EXPLAIN (FORMAT json) SELECT * FROM {relation}")[which][1])

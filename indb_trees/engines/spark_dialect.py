@@ -119,7 +119,8 @@ class SparkDialect(SparkSpelling, RowDialect):
         return f"({sql} div {divisor})"
 
     def hash(self, *expressions: str) -> str:
-        return f"xxhash64({', '.join(expressions)})"
+        # It skips a NULL, so without the positions (1, NULL) and (NULL, 1) would be alike.
+        return f"xxhash64({', '.join(f'{sql}, {position}' for position, sql in enumerate(expressions))})"
 
     def uniform(self, key: str, salt: str) -> str:
         return f"(shiftrightunsigned(xxhash64({key}, {salt}), 11) * {self.number(2.0**-53)})"

@@ -55,7 +55,7 @@ class CrossValidation(Training):
         self.publish(RESULT, self.columns, rows)
 
     def folds(self, source: Source, count: int) -> list[Fold]:
-        conditions = holdout.folds(self.engine, source.rows, len(source.labels), count, self.call["Seed"], "folds")
+        conditions = holdout.folds(self.engine, source.rows, source, count, self.call["Seed"], "folds")
         return [Fold(f"NOT {condition}", source.where(self.engine, condition)) for condition in conditions]
 
     def measured(
@@ -81,7 +81,7 @@ class CrossValidation(Training):
             own = data.subset(fold.training, most_bins)
             if settings.needs_validation or (settings.uses_validation and "ValidationFraction" in call):
                 fraction = call["ValidationFraction"] or holdout.DEFAULT_FRACTION
-                is_held = holdout.validation_rows(engine, own.table, len(labels), fraction, settings.seed, "validation")
+                is_held = holdout.validation_rows(engine, own.table, own.source, fraction, settings.seed, "validation")
                 own, held = own.subset(f"NOT {is_held}"), own.subset(is_held)
                 own.validation = held
             progress = _Checkpoints(lambda stage, fit: on_the_way(stage, figures(fit))) if on_the_way else Progress()

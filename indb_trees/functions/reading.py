@@ -14,9 +14,10 @@ from indb_trees.errors import Error, pointing_at
 from indb_trees.functions.call import BoundCall
 from indb_trees.functions.relation import Relation
 from indb_trees.functions.spec import Trainer
+from indb_trees.learn.columns import read_dense
 from indb_trees.learn.cuts import Cuts
 from indb_trees.learn.keyvalue import Facts, read_key_value
-from indb_trees.learn.source import Source, Target, read_dense
+from indb_trees.learn.source import Source, Target
 from indb_trees.model.inputs import Input, Kind, as_level, read
 from indb_trees.model.rows import attribute_name
 from indb_trees.syntax.nodes import Value

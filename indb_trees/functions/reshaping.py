@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from indb_trees.engines.dialect import Column, Family
 from indb_trees.functions.running import Query
 from indb_trees.learn.sample import salt
+from indb_trees.model.inputs import identity
+from indb_trees.model.templates import template
 
 
 class Unpivoting(Query):
@@ -94,17 +96,30 @@ class TrainTestSplit(Query):
                 "TestSize", f"TrainSize and TestSize must add up to 1, not to {share + call['TestSize']:g}."
             )
         self.check_distinct(["TD_IsTrainRow", *(column.name for column in table.columns)])
-        every, ids, strata = (
-            [dialect.name(column.name) for column in columns]
-            for columns in (
-                table.columns,
-                table.many(call.given.get("IDColumn")),
-                table.many(call.given.get("StratifyColumn")),
-            )
+        ids, strata = (table.many(call.given.get(argument)) for argument in ("IDColumn", "StratifyColumn"))
+        content = self._hash(table.columns)
+        names = [f"s{index}" for index in range(len(strata))]
+        order = ", ".join(f"{name} ASC NULLS LAST" for name in names)
+        return template(
+            "train_test_split",
+            rows=self.source("InputTable", inline),
+            has_id=" OR ".join(f"{dialect.name(column.name)} IS NOT NULL" for column in ids) or "FALSE",
+            id_key=self._hash(ids or table.columns),
+            content_key=content,
+            copy_key=dialect.hash(content, "row_number() OVER indb_copies"),
+            is_stratified=bool(strata),
+            strata="".join(f", {name}" for name in names),
+            strata_items="".join(f", {self._identity(c)} AS {name}" for c, name in zip(strata, names, strict=True)),
+            stratum=f"dense_rank() OVER (ORDER BY {order})" if strata else 0,
+            stratum_size=f"sum(count(*)) OVER (PARTITION BY {', '.join(names)})" if strata else 0,
+            draw=dialect.uniform("unit", salt(dialect, call["Seed"], "split")),
+            share=dialect.number(share),
+            flag=f"{dialect.cast('indb_trains::INTEGER', 'TINYINT')} AS {self.quoted('TD_IsTrainRow')}",
+            columns=", ".join(f"indb_rows.{dialect.name(column.name)}" for column in table.columns),
         )
-        draw = dialect.uniform(dialect.hash(*ids or every), salt(dialect, call["Seed"], "split"))
-        place = f"row_number() OVER (ORDER BY {', '.join([*strata, draw, *[dialect.hash(*every)] * bool(ids)])})"
-        # Walking through each stratum in turn, a row trains whenever the count so far falls behind its share.
-        due = f"floor({{}} * {dialect.number(share)} + 0.500000001e0)"
-        flag = dialect.cast(f"{due.format(place)} - {due.format(f'({place} - 1)')}", "TINYINT")
-        return f"SELECT {flag} AS {self.quoted('TD_IsTrainRow')}, * FROM {self.source('InputTable', inline)}"
+
+    def _identity(self, column: Column) -> str:
+        return identity(self.dialect, self.dialect.name(column.name), column)
+
+    def _hash(self, columns: Sequence[Column]) -> str:
+        return self.dialect.hash(*map(self._identity, columns))

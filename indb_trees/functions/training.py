@@ -76,9 +76,7 @@ class Training(Job):
         engine, settings = self.engine, settings_of(call, source)
         fraction = call["ValidationFraction"] or (holdout.DEFAULT_FRACTION if settings.needs_validation else None)
         if held is None and fraction:
-            is_held = holdout.validation_rows(
-                engine, source.rows, len(source.labels), fraction, settings.seed, "validation"
-            )
+            is_held = holdout.validation_rows(engine, source.rows, source, fraction, settings.seed, "validation")
             source, held = source.where(engine, f"NOT {is_held}"), source.where(engine, is_held)
         held = held and held.stored(engine)
         data = self.binned(call, source, held if settings.uses_validation else None)
@@ -88,8 +86,7 @@ class Training(Job):
         engine, with_ids = self.engine, "FinalResponseTable" in call.outputs
         if factors := class_weights(engine, call, source):
             source, held = source.with_class_weights(engine, factors), held and held.with_class_weights(engine, factors)
-        may_sample = call.function.family != "DecisionTree"
-        data = prepare(engine, source, settings_of(call), self.reading.own_cuts(source), with_ids, may_sample)
+        data = prepare(engine, source, settings_of(call), self.reading.own_cuts(source), with_ids, call.function.family)
         check_levels(call, data)
         check_inputs(self.reading, data)
         data.validation = bin_like(data, held) if held else None

@@ -79,9 +79,7 @@ class Tuning(CrossValidation):
             return source, self.folds(source, call["NumFolds"])
         if held is None:
             fraction = call["ValidationFraction"] or holdout.DEFAULT_FRACTION
-            is_held = holdout.validation_rows(
-                engine, source.rows, len(source.labels), fraction, call["Seed"], "validation"
-            )
+            is_held = holdout.validation_rows(engine, source.rows, source, fraction, call["Seed"], "validation")
             source, held = source.where(engine, f"NOT {is_held}"), source.where(engine, is_held).stored(engine)
         return source, [Fold("TRUE", held)]
 

@@ -142,6 +142,8 @@ class Binned(ABC):
     def kept(self, with_ids: bool) -> list[str]:
         names = ["key", "y::SMALLINT AS y" if self.source.labels else "y"]
         names += ["w"] * self.source.is_weighted + ["stands_for"] * self.source.is_sample
+        if self.source.is_grouped:
+            names += ["group_key", "stratum"]
         return names + [*(f"k{index}" for index in range(self.source.ids)), "response"] * with_ids
 
     @abstractmethod

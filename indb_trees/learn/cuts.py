@@ -90,7 +90,7 @@ class Values:
     def _unpivoted(self, inputs: Sequence[int], others: Mapping[str, str]) -> str:
         dialect = self.engine.dialect
         lists = {"input": dialect.constants(inputs, "INTEGER"), "x": dialect.array([f"x{j}" for j in inputs]), **others}
-        cells = f"SELECT {dialect.unnested(lists)}, {self.weight} AS n FROM {self.source.rows}"
+        cells = f"SELECT {dialect.unnested(lists)}, {self.weight} AS n FROM {self.source.rows_with(inputs)}"
         return f"SELECT * FROM ({cells}) WHERE x IS NOT NULL"
 
     def _cells(self, categorical: bool) -> str:
@@ -119,7 +119,8 @@ class Values:
             }
         found: dict[int, Row] = {}
         for inputs in _batches(self.inputs, _INPUTS_PER_STATEMENT):
-            row = self.engine.row(f"SELECT {', '.join(items(f'x{j}') for j in inputs)} FROM {self.source.rows}")
+            wanted = ", ".join(items(f"x{j}") for j in inputs)
+            row = self.engine.row(f"SELECT {wanted} FROM {self.source.rows_with(inputs)}")
             found |= {j: row[3 * i : 3 * i + 3] for i, j in enumerate(inputs)}
         return found
 
@@ -134,7 +135,7 @@ class Values:
             return dialect.lookup((float(values.get(j, 0)) for j in range(count)), "DOUBLE", "input")
 
         def branch(j: int) -> str:
-            rows = f"SELECT x{j} AS x, {self.weight} AS n FROM {self.source.narrow.get(j, self.source.rows)}"
+            rows = f"SELECT x{j} AS x, {self.weight} AS n FROM {self.source.rows_with([j])}"
             return f"SELECT {j} AS input, {items} FROM ({rows}) WHERE x IS NOT NULL GROUP BY {own_key(j, 'x')}"
 
         if self.cells and inputs:

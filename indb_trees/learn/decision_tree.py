@@ -135,9 +135,7 @@ def _cross_validated(grown: _Tree, alphas: Floats, progress: Progress) -> tuple[
     data, settings = grown.data, grown.settings
     prices = np.append(np.sqrt(alphas[:-1].clip(0) * alphas[1:].clip(0)), np.inf)
     errors, weight, rows, done = np.zeros(len(prices)), 0.0, 0, 0
-    for fold in holdout.folds(
-        data.engine, data.table, len(data.source.labels), settings.num_folds, settings.seed, "pruning"
-    ):
+    for fold in holdout.folds(data.engine, data.table, data.source, settings.num_folds, settings.seed, "pruning"):
         with data.engine.scratch_space():
             own, held = _Tree(data.subset(f"NOT {fold}"), settings, Progress()), data.subset(fold)
             path = pruning.weakest_links(own.tree, own.impurities())

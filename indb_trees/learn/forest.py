@@ -18,7 +18,7 @@ from indb_trees.learn.grower import Grower
 from indb_trees.learn.lanes import Lane, Packing
 from indb_trees.learn.nodes import NodeRows
 from indb_trees.learn.out_of_bag import OutOfBag
-from indb_trees.learn.sample import salt
+from indb_trees.learn.sample import FEW_DRAWS, rows_for_response, salt
 from indb_trees.learn.settings import Fit, Progress, Settings
 from indb_trees.model.model import Combine
 
@@ -27,16 +27,13 @@ _AUTO_TREE_SIZE = 120_000
 _AUTO_ROWS_PER_LEAF = 30
 # Rows times inputs in one batch, which bounds its histograms.
 _BATCH_CELLS = 2_000_000
-# With fewer draws than this, a tree might get no row at all.
-_FEW_DRAWS = 50
 
 
 def decision_forest(data: Binned, settings: Settings, progress: Progress) -> Fit:
     rows, inputs, classes = data.source.count, len(data.bins), len(data.source.labels)
     tried = inputs if settings.mtry == -1 else settings.mtry or max(1, math.isqrt(inputs) if classes else inputs // 3)
-    enough = max(_AUTO_TREE_SIZE, _AUTO_ROWS_PER_LEAF << min(settings.max_depth, 40))
     wanted = max(1, min(rows, round(data.table_rows * (settings.sample_fraction or 1))))
-    size = settings.tree_size or (enough if settings.row_sampling == "auto" and wanted > 2 * enough else wanted)
+    size = settings.tree_size or (_enough_rows(data, settings, wanted) if settings.row_sampling == "auto" else wanted)
     if size > MAX_RATE * rows:
         raise Error(f"TreeSize is {size}, but may be at most {MAX_RATE} times the {rows} usable rows.")
     criterion, statistics = arena.response_fit(data, settings.split_measure, data.weight)
@@ -74,9 +71,19 @@ def decision_forest(data: Binned, settings: Settings, progress: Progress) -> Fit
     return replace(fit(), sample_size=sample_size, notes=notes, statistics=figures)
 
 
+def _enough_rows(data: Binned, settings: Settings, wanted: int) -> int:
+    """How many rows each tree draws under RowSampling('auto'): fewer than `wanted` only if that saves half."""
+    enough = max(_AUTO_TREE_SIZE, _AUTO_ROWS_PER_LEAF << min(settings.max_depth, 40))
+    if wanted > 2 * enough:
+        enough = max(enough, rows_for_response(data.engine, data.table, data.weight, len(data.source.labels)))
+    return enough if wanted > 2 * enough else wanted
+
+
 class _Bootstrap:
     def __init__(self, data: Binned, settings: Settings, statistics: Statistics, rate: float) -> None:
         self.data, self.settings, self.rate = data, settings, rate
+        # An out-of-bag row must be left out with all its copies.
+        self.draws_copies = not settings.out_of_bag and _weights_count_copies(data)
         most = math.ceil(rate + 7 * math.sqrt(rate) + 5)
         self.limits = list(accumulate(math.exp(k * math.log(rate) - rate - math.lgamma(k + 1)) for k in range(most)))
         self.statistics = statistics.times("times")
@@ -97,7 +104,9 @@ class _Bootstrap:
         draws = f"SELECT *, {dialect.uniform('key', 'salt')} AS draw FROM {data.table} CROSS JOIN ({trees})"
         cases = " ".join(f"WHEN draw < {dialect.number(limit)} THEN {k}" for k, limit in enumerate(self.limits))
         times = f"CASE {cases} ELSE {len(self.limits)} END"
-        if self.rate * data.source.count < _FEW_DRAWS:
+        if self.draws_copies:
+            times = f"{_poisson(f'(w * {dialect.number(self.rate)})', 'draw')} / w"
+        if self.rate * data.source.count < FEW_DRAWS:
             times = f"greatest({times}, (draw = max(draw) OVER (PARTITION BY root))::INTEGER)"
         return f"(SELECT *, {times} AS times FROM ({draws}))"
 
@@ -109,3 +118,23 @@ class _Bootstrap:
         return Arena(
             self.data.engine.scratch("arena", query, rows), rows, self.packing, seeded(seed, np.array(numbers))
         )
+
+
+def _weights_count_copies(data: Binned) -> bool:
+    """Whether each row stands for `w` copies. Whole weights do, unless they only weigh one class against another."""
+    if not (data.source.is_weighted and data.source.has_whole_weights):
+        return False
+    by_class = "GROUP BY y" if data.source.labels else ""
+    return any(varies for (varies,) in data.engine.rows(f"SELECT min(w) < max(w) FROM {data.table} {by_class}"))
+
+
+def _poisson(mean: str, draw: str) -> str:
+    """SQL for a Poisson count, from a uniform draw. It is exact up to 2, and then the Cornish-Fisher approximation."""
+    none = f"exp(-least({mean}, 100))"
+    # Tukey's approximation of the normal quantile.
+    normal = f"((pow({draw}, 0.135e0) - pow(1 - {draw}, 0.135e0)) / 0.1975e0)"
+    return (
+        f"CASE WHEN {mean} < 100 AND {draw} < {none} * (1 + {mean} + {mean} * {mean} / 2) "
+        f"THEN ({draw} >= {none})::INTEGER + ({draw} >= {none} * (1 + {mean}))::INTEGER "
+        f"ELSE greatest(3, floor({mean} + sqrt({mean}) * {normal} + (pow({normal}, 2) - 1) / 6 + 0.5e0)) END"
+    )

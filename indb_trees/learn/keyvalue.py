@@ -11,7 +11,7 @@ from indb_trees.engines.dialect import Column, Family
 from indb_trees.engines.engine import Engine
 from indb_trees.errors import Error, suggestion
 from indb_trees.learn.source import Source, Target, target_items, text_in_numbers, with_response
-from indb_trees.model.inputs import Input, Kind, read, unreadable
+from indb_trees.model.inputs import Input, Kind, identity, read, unreadable
 from indb_trees.model.rows import absent_literal, attribute_name
 
 MAX_ATTRIBUTES = 1_000_000
@@ -48,17 +48,18 @@ def read_key_value(engine: Engine, facts: Facts, target: Target, inputs: tuple[I
             f"UNION ALL SELECT {keys}, NULL, NULL FROM {table} GROUP BY {keys})"
         )
     shown = f"concat_ws(', ', {', '.join(dialect.cast(key, 'VARCHAR') for key in keys.split(', '))})"
+    key = dialect.hash(*(identity(dialect, f"k{index}", column) for index, column in enumerate(facts.ids)))
     least, greatest = (dialect.extreme(which, "response", target.response) for which in ("min", "max"))
     rows = engine.scratch(
         "ids",
-        f"SELECT {dialect.serial} AS rid, {dialect.hash(keys)} AS key, {keys}, {least} AS response, "
+        f"SELECT {dialect.serial} AS rid, {key} AS key, {keys}, {least} AS response, "
         f"min(w) AS w, CASE WHEN {keys.replace(',', ' IS NULL OR')} IS NULL THEN 'An id is NULL.' "
         f"WHEN {least} <> {greatest} OR min(w) <> max(w) THEN "
         f"concat('The id ', {shown}, ' has more than one response or weight.') END AS problem "
         f"FROM {answers} GROUP BY {keys}",
     )
     inputs = inputs or _inputs(engine, table, facts)
-    source = with_response(engine, rows, target, inputs, len(facts.ids))
+    source, _ = with_response(engine, rows, target, inputs, len(facts.ids))
 
     listed = pd.DataFrame([(item.name, j, item.kind.is_categorical) for j, item in enumerate(inputs)])
     listed.columns = pd.Index(["attribute", "input", "categorical"])

@@ -9,22 +9,24 @@ from indb_trees.engines.engine import Engine
 from indb_trees.learn.binned import Binned
 from indb_trees.learn.cuts import Cuts, Levels, Scale, find_levels, quantile_cuts, teradata_cuts
 from indb_trees.learn.dense import Listed, Wide
-from indb_trees.learn.sample import is_worth_sampling, working_set
+from indb_trees.learn.sample import working_set
 from indb_trees.learn.settings import Settings
 from indb_trees.learn.source import Source
 from indb_trees.learn.sparse import Sparse
 
 
 def prepare(
-    engine: Engine, source: Source, settings: Settings, cuts: dict[int, Cuts] | None, with_ids: bool, may_sample: bool
+    engine: Engine, source: Source, settings: Settings, cuts: dict[int, Cuts] | None, with_ids: bool, family: str
 ) -> Binned:
-    """`cuts` are the user's own, if any."""
+    """Bin the rows for a trainer of this `family`. `cuts` are the user's own, if any."""
+    source = source.with_weights_of_ordinary_size(engine)
     levels = find_levels(engine, source)
     if cuts is None and settings.num_splits:
         cuts = teradata_cuts(engine, source, settings.num_splits)
     for_cuts = source
-    if may_sample and settings.row_sampling == "auto" and is_worth_sampling(source):
-        source, for_cuts = working_set(engine, source, levels, settings)
+    if family != "DecisionTree" and settings.row_sampling == "auto":
+        samples = working_set(engine, source, levels, settings, for_forest=family == "DecisionForest")
+        source, for_cuts = samples or (source, source)
     scales: dict[int, Scale] = {
         **levels,
         **(quantile_cuts(engine, for_cuts, settings.num_bins) if cuts is None else cuts),

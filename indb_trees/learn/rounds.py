@@ -15,7 +15,7 @@ from indb_trees.learn.criteria import Criterion
 from indb_trees.learn.draws import Candidates, Hashes, mixed, seeded
 from indb_trees.learn.grower import Grower, leaf_stats
 from indb_trees.learn.routing import descend, store_leaves
-from indb_trees.learn.sample import salt
+from indb_trees.learn.sample import FEW_DRAWS, salt
 from indb_trees.learn.settings import Settings
 from indb_trees.learn.trees import Trees
 
@@ -56,9 +56,8 @@ class Rounds:
         self.drawn = data
 
     def grow(self, round: int, wanted: Sequence[Statistics], candidates: Candidates) -> Iterator[Batch]:
-        if (fraction := self.fraction) < 1:
-            draw = self.data.dialect.uniform("key", salt(self.data.dialect, self.settings.seed, "round", str(round)))
-            self.drawn = self.data.where(f"{draw} < {self.data.dialect.number(fraction)}")
+        if self.fraction < 1:
+            self.drawn = self._fraction_of_rows(round)
         totals = arena.measure(self.data, wanted)
         seeds = mixed(seeded(self.settings.seed, np.array([round])), np.arange(len(wanted)))
         rows = self.sample_size if self.sample_size and self._is_sampling else self.data.source.count
@@ -77,6 +76,14 @@ class Rounds:
             # While trees explain much of what is left, the final loss is far smaller than today's, and the
             # small errors of sampled splits would make up much of it.
             self._is_sampling = gain <= _MOST_EXPLAINED * sum(g * g / h for h, g in totals if h)
+
+    def _fraction_of_rows(self, round: int) -> Binned:
+        """The rows that SampleFraction draws for a round. There is at least one."""
+        data, dialect, limit = self.data, self.data.dialect, self.fraction
+        draw = dialect.uniform("key", salt(dialect, self.settings.seed, "round", str(round)))
+        if self.fraction * data.source.count < FEW_DRAWS:
+            limit = max(limit, data.engine.row(f"SELECT min({draw}) FROM {data.table}")[0])
+        return data.where(f"{draw} <= {dialect.number(limit)}")
 
     def _batch(
         self, wanted: Sequence[Statistics], totals: list[list[float]], seeds: Hashes, candidates: Candidates

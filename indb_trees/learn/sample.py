@@ -11,7 +11,13 @@ from indb_trees.learn.settings import Settings
 from indb_trees.learn.source import Source
 
 WORKING_ROWS = 480_000
+# With fewer draws than this, a tree might get no row at all.
+FEW_DRAWS = 50
 _CUT_ROWS_PER_BIN = 500
+_RARE_ROWS = 400
+# A forest's leaves are nearly pure, whatever their rows' weights, so it overstates a response that its sample favours.
+# It draws more rows for a rare one instead. Only this small share goes to keeping the rarest of many classes.
+_FOREST_CLASS_SHARE = 0.001
 
 
 def salt(dialect: Dialect, seed: int, purpose: str, *numbers: str) -> str:
@@ -26,22 +32,47 @@ def steady(total: float) -> float:
     return float(f"{total * 1.0000123:.3e}")
 
 
-def is_worth_sampling(source: Source) -> bool:
-    return source.count > 1.5 * _working_rows(source)
+def rows_for_response(engine: Engine, rows: str, weight: str, classes: int) -> int:
+    """How many evenly drawn rows it takes to show a response that is rare, skewed or unevenly weighted.
+
+    That is enough for about `_RARE_ROWS` of the rows that carry its variance.
+    """
+    number, y = engine.dialect.number, "y"
+    if classes:
+        sizes = engine.rows(f"SELECT y, sum({weight}) FROM {rows} GROUP BY y")
+        commonest, _ = max(sizes, key=lambda size: (steady(size[1]), size[0]))
+        y = f"(y = {commonest})::INTEGER * {number(1)}"
+    deviation = f"{weight} * abs({y} - {number(_center(engine, rows, weight, y))})"
+    if not (usual := engine.row(f"SELECT avg({deviation}) FROM {rows}")[0]):
+        return 0
+    # For a class with the share p, this is about 1 / (4 p).
+    (unevenness,) = engine.row(f"SELECT avg(pow({deviation} / {number(steady(usual))} + 1e-9, 2)) FROM {rows}")
+    return round(4 * _RARE_ROWS * steady(unevenness))
 
 
-def _working_rows(source: Source) -> int:
-    # A squared error loses more to sampling than a log loss does.
-    return WORKING_ROWS if source.labels else WORKING_ROWS * 3 // 2
+def working_set(
+    engine: Engine, source: Source, levels: dict[int, Levels], settings: Settings, for_forest: bool
+) -> tuple[Source, Source] | None:
+    """The rows to train on, and fewer of them to choose cuts from; or None if the table is too small to gain by that.
 
-
-def working_set(engine: Engine, source: Source, levels: dict[int, Levels], settings: Settings) -> tuple[Source, Source]:
-    """The rows to train on, and fewer of them to choose cuts from. Both still claim the whole table's count."""
+    Both still claim the whole table's count.
+    """
     dialect, number = engine.dialect, engine.dialect.number
-    total, wanted = steady(source.total_weight), _working_rows(source)
-    # What part of a sample a row deserves: half is shared out evenly, and half by the response.
-    share = f"w * ({number(1 / total)} + {_rarity(engine, source, total)}) / 2"
-    chances = [f"{share} * {wanted}"]
+    # A squared error loses more to sampling than a log loss does.
+    wanted = WORKING_ROWS if source.labels else WORKING_ROWS * 3 // 2
+    if for_forest and source.count > 1.5 * wanted:
+        wanted = max(wanted, 4 * rows_for_response(engine, source.rows, "w", len(source.labels)))
+    if source.count <= 1.5 * wanted:
+        return None
+    total = steady(source.total_weight)
+    # What part of a sample a row deserves. Some is shared out evenly, and the rest by the response.
+    if not for_forest:
+        share = f"w * ({number(1 / total)} + {_rarity(engine, source, total)}) / 2"
+    elif len(source.labels) > 2:
+        share = f"{number(1 / source.count)} + w * {_rarity(engine, source, total)} * {number(_FOREST_CLASS_SHARE)}"
+    else:
+        share = number(1 / source.count)
+    chances = [f"({share}) * {wanted}"]
 
     # Every level keeps a quota of its rows, however rare it is.
     counted = {} if source.cells else {j: own for j, own in levels.items() if own.names and not own.has_rest}
@@ -59,10 +90,10 @@ def working_set(engine: Engine, source: Source, levels: dict[int, Levels], setti
             f"FROM (SELECT *, least(1, {rate}) AS chance, {draw} AS draw FROM {source.rows} WHERE {draw} < {rate}))"
         )
 
-    sample = replace(source, narrow={}, is_weighted=True, has_whole_weights=False, is_sample=True)
+    sample = replace(source, narrow=None, is_weighted=True, has_whole_weights=False, is_sample=True)
     kept = ["w", "rid"] if source.cells else ["w", *(f"x{j}" for j in source.numbered(categorical=False))]
     size = min(WORKING_ROWS, _CUT_ROWS_PER_BIN * max(settings.num_bins, Settings.num_bins))
-    query = f"SELECT {', '.join(kept)} FROM {drawn(f'{share} * {size}')}"
+    query = f"SELECT {', '.join(kept)} FROM {drawn(f'({share}) * {size}')}"
     few = f"({query})" if source.is_too_wide(engine) else engine.scratch("sample", query)
     return (
         replace(sample, rows=drawn(dialect.greatest(chances))),
@@ -76,7 +107,12 @@ def _rarity(engine: Engine, source: Source, total: float) -> str:
     if source.labels:
         weights = engine.rows(f"SELECT sum(w) FROM {source.rows} GROUP BY y ORDER BY y ASC")
         return dialect.lookup((1 / (steady(weight) * len(weights)) for (weight,) in weights), "DOUBLE", "y")
-    mean, deviation = engine.row(f"SELECT sum(w * y) / sum(w), stddev_pop(y) FROM {source.rows}")
-    center = round(mean / steady(deviation), 2) * steady(deviation) if deviation else mean
+    center = _center(engine, source.rows, "w", "y")
     spread = engine.row(f"SELECT sum(w * abs(y - {number(center)})) FROM {source.rows}")[0]
     return f"abs(y - {number(center)}) / {number(steady(spread))}" if spread else number(1 / total)
+
+
+def _center(engine: Engine, rows: str, weight: str, value: str) -> float:
+    """About the mean, in digits that do not depend on the order of the rows."""
+    mean, deviation = engine.row(f"SELECT sum({weight} * {value}) / sum({weight}), stddev_pop({value}) FROM {rows}")
+    return float(round(mean / steady(deviation), 4) * steady(deviation) if deviation else mean)

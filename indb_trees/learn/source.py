@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from indb_trees.engines.dialect import Column, Dialect, Family
 from indb_trees.engines.engine import Engine
 from indb_trees.errors import Error
+from indb_trees.learn.lanes import scale_for
 from indb_trees.model.inputs import Input, Kind, read, read_label, unreadable
 
 MAX_CLASSES = 1000
 MAX_UNREQUESTED_CLASSES = 20
 MAX_MAGNITUDE = 1e100
-# With fewer distinct keys per row than this, copies would be drawn together, so they are numbered.
-_LEAST_DISTINCT_SHARE = 0.7
-_MOST_CHECKED_CELLS = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -35,6 +33,7 @@ class Source:
     """`rows` is a FROM item with `key`, `y`, `w`, the ids `k0`, ... and the raw `response`.
 
     Input number j is its column `x{j}`, unless there are `cells`: (`rid`, `input`, `number`, `text`), joined on `rid`.
+    `key` differs from row to row. Where rows share an id, they also have its `group_key` and its `stratum`.
     """
 
     rows: str
@@ -53,8 +52,20 @@ class Source:
     absent: str | None = None
     is_sample: bool = False
     is_plain: bool = True
-    # For some inputs, `rows` without the other inputs: planning a wide query for each input would be quadratic.
-    narrow: Mapping[int, str] = field(default_factory=dict)
+    # Gives a cheaper FROM item than `rows`, with only `w` and some inputs.
+    narrow: Callable[[Sequence[int]], str] | None = None
+
+    @property
+    def is_grouped(self) -> bool:
+        return "group_key" in self.columns
+
+    def rows_with(self, inputs: Sequence[int]) -> str:
+        """A FROM item with at least `w` and these inputs. Planning a wide query for each input would be quadratic."""
+        return self.narrow(inputs) if self.narrow else self.rows
+
+    def changed(self, **values: str) -> Source:
+        """The same rows, with other values in some columns."""
+        return replace(self, rows=f"(SELECT {self.items(**values)} FROM {self.rows})")
 
     def with_inputs(self) -> tuple[str, ...]:
         return *self.columns, *(f"x{j}" for j in range(len(self.inputs)))
@@ -67,29 +78,43 @@ class Source:
         return not self.cells and len(self.inputs) > engine.dialect.most_columns
 
     def where(self, engine: Engine, condition: str) -> Source:
-        return replace(self, rows=f"(SELECT * FROM {self.rows} WHERE {condition})", narrow={}).recounted(engine)
+        return replace(self, rows=f"(SELECT * FROM {self.rows} WHERE {condition})", narrow=None).recounted(engine)
 
     def stored(self, engine: Engine) -> Source:
         """With rows that stay the same after the transaction."""
         if self.is_too_wide(engine):
             return self
-        return replace(self, rows=engine.scratch("rows", f"SELECT {self.items()} FROM {self.rows}"), narrow={})
+        return replace(self, rows=engine.scratch("rows", f"SELECT {self.items()} FROM {self.rows}"), narrow=None)
 
     def joined(self, engine: Engine, other: Source) -> Source:
         """These rows and those of `other`, which has the same inputs. The ids are left behind."""
         own = replace(self, columns=tuple(name for name in self.columns if not re.fullmatch(r"k\d+|response", name)))
-        theirs = own.items(key=engine.dialect.hash("key"), rid="-1 - rid")
+        key = engine.dialect.hash("key")
+        theirs = own.items(key=key, rid="-1 - rid", group_key=key, stratum="y" if self.labels else "0")
         rows = f"(SELECT {own.items()} FROM {self.rows} UNION ALL SELECT {theirs} FROM {other.rows})"
         cells = (
             self.cells
             and f"(SELECT * FROM {self.cells} UNION ALL SELECT -1 - rid, input, number, text FROM {other.cells})"
         )
         whole = self.has_whole_weights and other.has_whole_weights
-        return replace(own, rows=rows, cells=cells, narrow={}, has_whole_weights=whole).recounted(engine)
+        return replace(own, rows=rows, cells=cells, narrow=None, has_whole_weights=whole).recounted(engine)
 
     def with_class_weights(self, engine: Engine, factors: Sequence[float]) -> Source:
-        rows = f"(SELECT {self.items(w='w * ' + engine.dialect.lookup(factors, 'DOUBLE', 'y'))} FROM {self.rows})"
-        return replace(self, rows=rows, narrow={}, is_weighted=True, has_whole_weights=False).recounted(engine)
+        weighted = self.changed(w=f"w * {engine.dialect.lookup(factors, 'DOUBLE', 'y')}")
+        return replace(weighted, narrow=None, is_weighted=True, has_whole_weights=False).recounted(engine)
+
+    def with_weights_of_ordinary_size(self, engine: Engine) -> Source:
+        """Scale small weights up to a mean of 1. Penalties and smoothing take a weight of 1 for one row."""
+        if self.has_whole_weights or self.total_weight > 1.001 * self.count:
+            return self
+        # A sum of integers does not depend on the order of the rows.
+        unit = scale_for(self.total_weight, 62)
+        whole = engine.dialect.rounded(f"w * {engine.dialect.number(unit)}")
+        mean = float(f"{engine.row(f'SELECT sum({whole}) FROM {self.rows}')[0] / unit / self.count:.10g}")
+        if mean >= 1:
+            return self
+        scaled = self.changed(w=f"w / {engine.dialect.number(mean)}")
+        return replace(scaled, narrow=None, total_weight=float(self.count))
 
     def recounted(self, engine: Engine, rows: str | None = None) -> Source:
         count, weight = engine.row(f"SELECT count(*), sum({'w' if self.is_weighted else 1}) FROM {rows or self.rows}")
@@ -97,69 +122,6 @@ class Source:
 
     def numbered(self, categorical: bool) -> list[int]:
         return [j for j, item in enumerate(self.inputs) if item.kind.is_categorical == categorical]
-
-
-def read_dense(
-    engine: Engine,
-    relation: str,
-    target: Target,
-    inputs: Sequence[tuple[Column, Kind]],
-    ids: Sequence[Column],
-) -> Source:
-    dialect = engine.dialect
-    values = [read(dialect, dialect.name(column.name), column, kind) for column, kind in inputs]
-    keys = [dialect.name(column.name) for column in ids]
-    if not keys:
-        in_order = engine.keeps_order(relation)
-        keys = ["row_number() OVER ()"] if in_order else [*values, dialect.name(target.response.name)]
-    problems = [
-        (
-            unreadable(dialect, dialect.name(column.name), column, kind),
-            text_in_numbers(dialect, dialect.text(column.name), dialect.name(column.name), "under CategoricalInputs"),
-        )
-        for column, kind in inputs
-    ]
-    cases = " ".join(f"WHEN {condition} THEN {message}" for condition, message in problems if condition)
-    quirks = list(filter(None, (_quirk(dialect, column) for column, _ in inputs)))
-    items = [
-        f"{dialect.hash(*keys)} AS key",
-        *(f"{dialect.name(column.name)} AS k{index}" for index, column in enumerate(ids)),
-        *target_items(dialect, target),
-        *(f"{value} AS x{j}" for j, value in enumerate(values)),
-        f"{' OR '.join(quirks) or 'FALSE'} AS has_quirk",
-        f"{f'CASE {cases} END' if cases else dialect.cast('NULL', 'VARCHAR')} AS problem",
-    ]
-    stored = engine.in_place(relation)
-    if len(inputs) > dialect.most_columns:
-        # No scratch table could hold our own columns, but one can hold the user's.
-        needed = dict.fromkeys(filter(None, [*ids, target.response, target.weight, *(column for column, _ in inputs)]))
-        stored = engine.scratch("snapshot", f"SELECT {', '.join(dialect.name(c.name) for c in needed)} FROM {relation}")
-    relation = stored or relation
-    query = f"SELECT {', '.join(items)} FROM {relation}"
-    rows = f"({query})" if stored else engine.scratch("snapshot", query)
-    source = with_response(engine, rows, target, tuple(Input(c.name.rstrip(" "), kind) for c, kind in inputs), len(ids))
-    answer = ", ".join(target_items(dialect, target))
-    narrow = (
-        source.rows.replace(query, f"SELECT {answer}, {value} AS x{j} FROM {relation}")
-        for j, value in enumerate(values)
-    )
-    source = replace(
-        source, columns=source.with_inputs(), narrow=dict(enumerate(narrow)), is_plain=_is_plain(engine, source)
-    )
-    return source if keys == ["row_number() OVER ()"] else _with_distinct_keys(engine, source)
-
-
-def _quirk(dialect: Dialect, column: Column) -> str | None:
-    name = dialect.name(column.name)
-    if column.type == "VARCHAR":
-        return f"{dialect.as_level(name)} <> {name}"
-    return f"{name} = {dialect.label('NaN', column.type)}" if column.type in ("FLOAT", "DOUBLE", "NUMERIC") else None
-
-
-def _is_plain(engine: Engine, source: Source) -> bool:
-    """Whether the inputs are known to have no NaN and no text to tidy. A large table is not read again for this."""
-    is_small = source.count * len(source.inputs) <= _MOST_CHECKED_CELLS
-    return is_small and not engine.rows(f"SELECT 1 FROM {source.rows} WHERE has_quirk LIMIT 1")
 
 
 def target_items(dialect: Dialect, target: Target) -> list[str]:
@@ -173,8 +135,8 @@ def text_in_numbers(dialect: Dialect, name: str, value: str, remedy: str) -> str
     return f"concat('The numeric input ', {name}, {holds}, {dialect.cast(value, 'VARCHAR')}, {advice})"
 
 
-def with_response(engine: Engine, rows: str, target: Target, inputs: tuple[Input, ...], ids: int) -> Source:
-    """Check the response and the weights of `rows`, and keep the rows that have both."""
+def with_response(engine: Engine, rows: str, target: Target, inputs: tuple[Input, ...], ids: int) -> tuple[Source, str]:
+    """Check the response and the weights of `rows`. Returns the rows that have both, and the condition for that."""
     dialect, column = engine.dialect, target.response
     label = read_label(dialect, "response", column, Kind.of(column, categorical=True))
     number = read(dialect, "response", column, Kind.NUMBER)
@@ -201,7 +163,8 @@ def with_response(engine: Engine, rows: str, target: Target, inputs: tuple[Input
         )
         raise Error(f"There are no usable rows to train on: {cause if every else 'the input is empty'}.")
 
-    kept = f"{rows} WHERE {usable}" if count < every else rows
+    usable = usable if count < every else "TRUE"
+    kept = f"{rows} WHERE {usable}"
     labels = _labels(engine, kept, target, label)
     if target.labels and (unseen := set(labels) - set(target.labels)):
         raise Error(f"The validation rows have the class '{min(unseen)}', which no training row has.")
@@ -209,7 +172,7 @@ def with_response(engine: Engine, rows: str, target: Target, inputs: tuple[Input
     if not labels and largest > MAX_MAGNITUDE:
         raise Error(f"The response {column.name} holds {largest}; regression takes values up to {MAX_MAGNITUDE}.")
     y = _class_number(dialect, column, label, labels) if labels else number
-    return Source(
+    source = Source(
         rows=f"(SELECT *, {y} AS y FROM {kept})",
         inputs=inputs,
         ids=ids,
@@ -221,6 +184,7 @@ def with_response(engine: Engine, rows: str, target: Target, inputs: tuple[Input
         has_whole_weights=whole,
         columns=("key", "y", "w", "response", *(f"k{index}" for index in range(ids))),
     )
+    return source, usable
 
 
 def _labels(engine: Engine, rows: str, target: Target, label: str) -> tuple[str, ...]:
@@ -248,12 +212,3 @@ def _class_number(dialect: Dialect, column: Column, label: str, labels: tuple[st
         cases = (f"WHEN {dialect.label(text, column.type)} THEN {k}" for k, text in enumerate(labels))
         return f"CASE response {' '.join(cases)} END"
     return dialect.level_number(label, labels)
-
-
-def _with_distinct_keys(engine: Engine, source: Source) -> Source:
-    (distinct,) = engine.row(f"SELECT {engine.dialect.about_distinct('key')} FROM {source.rows}")
-    if distinct >= _LEAST_DISTINCT_SHARE * source.count:
-        return source
-    content = engine.dialect.hash("key", "y", "w", *(f"x{j}" for j in range(len(source.inputs))))
-    key = engine.dialect.hash(content, f"row_number() OVER (PARTITION BY {content} ORDER BY key)")
-    return replace(source, rows=f"(SELECT {source.items(key=key)} FROM {source.rows})")

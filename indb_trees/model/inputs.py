@@ -58,6 +58,11 @@ def read_label(dialect: Dialect, sql: str, column: Column, kind: Kind) -> str:
     return dialect.as_text(sql) if kind is Kind.TEXT else read(dialect, sql, column, kind)
 
 
+def identity(dialect: Dialect, sql: str, column: Column) -> str:
+    """A value as it is hashed or grouped: text counts byte by byte, whatever its collation."""
+    return dialect.as_text(sql) if column.type == "VARCHAR" else sql
+
+
 def unreadable(dialect: Dialect, sql: str, column: Column, kind: Kind) -> str | None:
     """A condition that holds for a value that is present but not of this kind; None if there can be none."""
     number = Kind.NUMBER if kind is Kind.CODE else kind
