@@ -4,40 +4,16 @@ import pickle
 
 import lightgbm
 import numpy as np
-import pandas as pd
 import pytest
 import xgboost
+from importing import at_thresholds, table
 from sklearn import ensemble, tree
-from support import load, nodes, predict, scores
+from support import load, predict, scores
 
 from indb_trees import Error
 
 LIGHT = {"n_estimators": 8, "verbose": -1, "min_data_per_group": 5}
 EXTREME = {"n_estimators": 8, "enable_categorical": True}
-
-
-def table(response, with_categories, seed=0):
-    random = np.random.default_rng(seed)
-    x = pd.DataFrame({"a": random.normal(size=900), "b": random.integers(-5, 5, 900) / 10, "c": random.random(900)})
-    y = x["a"] + 3 * x["b"] + x["c"] + random.normal(size=900)
-    x["a"] = x["a"].mask(y + random.normal(size=900) > 2.5)
-    if with_categories:
-        x["text"] = pd.Categorical(random.choice(list("qrstuv"), 900))
-        x["code"] = pd.Categorical(random.choice([3, 10, 200, 7, 5], 900))
-        y += 2 * x["text"].isin(["q", "t"]) - 2 * x["code"].isin([200, 3])
-        x["text"] = x["text"].mask(random.random(900) < 0.1)
-    return x, {"value": np.exp(y / 3), "binary": 1 * (y > 0), "classes": np.digitize(y, [-1, 1])}[response]
-
-
-def at_thresholds(con, x):
-    """Rows on and beside each threshold, as a DOUBLE and as a float32; and NULLs where training had none."""
-    parts = [x, x[:50].assign(b=np.nan, c=np.nan)]
-    for name, own in nodes(con).dropna(subset="high").groupby("input"):
-        cuts = own["high"].to_numpy()
-        narrow = cuts.astype(np.float32)
-        values = np.concatenate([np.nextafter(v, v + step) for v in (cuts, narrow) for step in (-1, 0, 1)])
-        parts.append(x.sample(len(values), replace=True, random_state=0).assign(**{name: values}))
-    return pd.concat(parts, ignore_index=True)
 
 
 @pytest.mark.parametrize(

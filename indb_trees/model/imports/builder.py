@@ -3,116 +3,121 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from indb_trees.model.inputs import Input, Kind, as_level
+from indb_trees.model.imports.levels import Levels, spelt
+from indb_trees.model.imports.translation import Categories
+from indb_trees.model.inputs import Input, Kind
 from indb_trees.model.model import NODE_COLUMNS, Combine, Header, Model
 
 Id = TypeVar("Id")
+Columns = dict[str, Any]
+_LABEL_TYPES = {"boolean": "BOOLEAN", "integer": "BIGINT", "floating": "DOUBLE"}
+# Where the float32 after the greatest would be, which decides what rounds to infinity.
+_PAST_FLOAT32 = 2.0**128
 
 
 @dataclass(frozen=True)
 class Split:
-    """The first child takes the values below `cut`, or else those that are among `levels`."""
+    """The first child takes the categories with these `codes`, or else the values below `cut`."""
 
     feature: int
     missing_first: bool
     gain: float
-    cut: float = np.nan
-    levels: Sequence[object] | None = None
+    # NaN is no bound: the first child takes every value that is present.
+    cut: float = math.nan
+    codes: Sequence[int] | None = None
 
 
-@dataclass
 class Builder:
-    own_names: Sequence[str]
-    given_names: Sequence[str] | None
-    rows: list[dict[str, Any]] = field(default_factory=list)
-    kinds: dict[int, Kind] = field(default_factory=dict)
-    trees: int = 0
+    """A model that grows by a tree at a time. A feature that is split by codes but has no `categories` holds codes."""
 
-    @property
-    def names(self) -> list[str]:
-        return [str(name).rstrip(" ") for name in self.given_names or self.own_names]
+    def __init__(self, names: Sequence[str], categories: Categories) -> None:
+        self.names = names
+        self.levels = {feature: Levels(names[feature], values) for feature, values in categories.items()}
+        self.kinds = {feature: levels.kind for feature, levels in self.levels.items()}
+        self.rows: list[Columns] = []
+        self.trees = 0
 
-    def add(self, root: Id, describe: Callable[[Id], tuple[dict[str, Any], Split | None, Sequence[Id]]]) -> None:
-        """`describe` gives a node's own columns, its split, and its two children."""
-        names = self.names
-        if len({name.lower() for name in names}) != len(self.own_names):
-            raise ValueError(f"it needs {len(self.own_names)} different names in `inputs`.")
-        waiting: list[tuple[Id, dict[str, Any]]] = [(root, {"depth": 0})]
+    def add(self, root: Id, describe: Callable[[Id], tuple[Columns, Split | None, Sequence[Id]]]) -> None:
+        """Add a tree. `describe` gives a node's own columns, its split, and its two children."""
+        waiting: list[tuple[Id, Columns]] = [(root, {"depth": 0})]
         for number, (id, rule) in enumerate(waiting):
             columns, split, children = describe(id)
-            gain = split.gain if split else np.nan
-            self.rows.append(
-                {
-                    "tree": self.trees,
-                    "node": number,
-                    "is_leaf": not split,
-                    "weight": 1.0,
-                    "gain": gain,
-                    **rule,
-                    **columns,
-                }
-            )
-            for is_first, child in zip((True, False), children, strict=True) if split else ():
-                assert split
-                own = {"parent": number, "depth": rule["depth"] + 1, "input": names[split.feature]}
-                waiting.append(
-                    (child, {**own, "missing": float(split.missing_first == is_first), **self._rule(split, is_first)})
-                )
+            place = {"tree": self.trees, "node": number, "is_leaf": not split, "weight": 1.0}
+            self.rows.append({**place, "gain": split.gain if split else math.nan, **rule, **columns})
+            if not split:
+                continue
+            if split.cut == -math.inf:
+                # No value is below it, so the other child takes them all.
+                split, children = replace(split, cut=math.nan, missing_first=not split.missing_first), children[::-1]
+            shared = {"parent": number, "depth": rule["depth"] + 1, "input": self.names[split.feature]}
+            first, second = self._rules(split)
+            waiting.append((children[0], {**shared, **first, "missing": float(split.missing_first)}))
+            waiting.append((children[1], {**shared, **second, "missing": float(not split.missing_first)}))
         self.trees += 1
 
-    def _rule(self, split: Split, is_first: bool) -> dict[str, Any]:
-        if split.levels is None:
-            comparison = "missing" if np.isnan(split.cut) and not is_first else "<"
-            return {"comparison": comparison, "high" if is_first else "low": split.cut}
-        is_text = any(isinstance(level, str | bool) for level in split.levels)
-        self.kinds[split.feature] = Kind.TEXT if is_text else Kind.CODE
-        levels = [as_level(spelt(level)) for level in split.levels]
-        return {"comparison": "in" if is_first else "not in", "levels": json.dumps(levels)}
+    def _rules(self, split: Split) -> tuple[Columns, Columns]:
+        if split.codes is None:
+            if math.isnan(split.cut):
+                return {"comparison": "<"}, {"comparison": "missing"}
+            return {"comparison": "<", "high": split.cut}, {"comparison": "<", "low": split.cut}
+        if split.feature in self.levels:
+            levels = json.dumps(self.levels[split.feature].listed(split.codes))
+        else:
+            self.kinds[split.feature] = Kind.CODE
+            levels = json.dumps([str(code) for code in split.codes])
+        return {"comparison": "in", "levels": levels}, {"comparison": "not in", "levels": levels}
 
     def model(
         self, function: str, classes: Any, combine: Combine, base: Sequence[float], trees_per_round: int = 1
     ) -> Model:
-        """`classes` is empty for regression."""
+        """The finished model. `classes` is empty for regression."""
         if not self.trees:
             raise ValueError("it has no trees.")
         nodes = pd.DataFrame(self.rows, columns=list(NODE_COLUMNS), dtype=object)
         nodes = nodes.astype({name: float for name, type in NODE_COLUMNS.items() if type != "VARCHAR"})
-        nodes = nodes.astype({"tree": int, "node": int, "depth": int, "is_leaf": bool}).assign(
-            size=nodes["size"].round()
-        )
-        labels = np.asarray(list(classes))
+        nodes = nodes.astype({"tree": int, "node": int, "depth": int, "is_leaf": bool})
+        types = {levels.name: "BOOLEAN" for levels in self.levels.values() if levels.is_boolean}
         header = Header(
             function,
             response="",
-            response_type={"b": "BOOLEAN", "i": "BIGINT", "u": "BIGINT", "f": "DOUBLE"}.get(
-                labels.dtype.kind, "VARCHAR"
-            ),
-            labels=tuple(map(spelt, labels.tolist())),
+            response_type=_LABEL_TYPES.get(pd.Index(classes).inferred_type, "VARCHAR") if len(classes) else "DOUBLE",
+            labels=labels_of(classes),
             inputs=tuple(Input(name, self.kinds.get(j, Kind.NUMBER)) for j, name in enumerate(self.names)),
             combine=combine,
             base_score=tuple(map(float, base)),
             trees_per_round=trees_per_round,
+            statistics={"types": types} if types else {},
         )
-        return Model(header, nodes)
+        if len(base) != header.outputs:
+            raise ValueError(f"its objective is for {len(base)} classes, but it has {len(classes)}.")
+        return Model(header, nodes.assign(size=nodes["size"].round()))
 
 
-def spelt(level: object) -> str:
-    """As scoring reads a level or a label."""
-    if isinstance(level, bool) or (isinstance(level, float) and level.is_integer()):
-        return str(level).lower() if isinstance(level, bool) else str(int(level))
-    return str(level).rstrip(" ")
+def labels_of(classes: Any) -> tuple[str, ...]:
+    """A library's classes as a model's labels."""
+    values = pd.Index(classes).tolist()
+    labels = tuple(map(spelt, values))
+    if len(set(labels)) < len(labels):
+        raise ValueError("two of its classes differ only in trailing blanks, which SQL scoring reads as one.")
+    if any(isinstance(value, int) and value >= 2**63 for value in values):
+        raise ValueError("one of its classes is too large for a BIGINT.")
+    return labels
 
 
 def float32_cut(first_above: float) -> float:
     """The least DOUBLE that is at least `first_above` once it is rounded to float32. So no scorer needs to round."""
-    above = np.float32(first_above)
+    if first_above == -math.inf:
+        return first_above
     with np.errstate(over="ignore"):
-        middle = float(np.nextafter(above, np.float32(-np.inf))) / 2 + float(above) / 2
-        return middle if np.float32(middle) == above else float(np.nextafter(middle, np.inf))
+        above = np.float32(first_above)
+        below = np.nextafter(above, np.float32(-np.inf))
+        middle = (max(float(below), -_PAST_FLOAT32) + min(float(above), _PAST_FLOAT32)) / 2
+        return middle if np.float32(middle) == above else math.nextafter(middle, math.inf)

@@ -3,51 +3,85 @@
 from __future__ import annotations
 
 import math
-import re
-from collections.abc import Sequence
+import sys
 from functools import partial
 from typing import Any
 
-from indb_trees.model.imports.builder import Builder, Split
-from indb_trees.model.inputs import Kind
-from indb_trees.model.model import Combine, Model
+from indb_trees.model.imports.builder import Builder, Columns, Split
+from indb_trees.model.imports.lightgbm_categories import category_columns
+from indb_trees.model.imports.translation import Categories, Facts, Translation
+from indb_trees.model.model import Combine
 
 _PLAIN = {"regression", "regression_l1", "huber", "fair", "quantile", "mape", "lambdarank", "rank_xendcg"}
 _LOGARITHMIC = {"poisson", "gamma", "tweedie"}
+_CLASSIFYING = {"binary", "multiclass"}
+# Its dump writes this for infinity.
+_INFINITE = 1e300
 Node = dict[str, Any]
 
 
-def from_lightgbm(fitted: Any, inputs: Sequence[str] | None) -> Model:
-    booster = fitted.booster_ if hasattr(fitted, "get_params") else fitted
-    dump, text = booster.dump_model(), booster.model_to_string(num_iteration=1)
-    objective, *options = dump.get("objective", "custom").split()
-    if objective not in {*_PLAIN, *_LOGARITHMIC, "binary", "multiclass"} or "sqrt" in options:
-        raise ValueError(f"its objective {' '.join([objective, *options])} has no counterpart here.")
-    if "is_linear=1" in text:
-        raise ValueError("its leaves are linear models (linear_tree).")
-    per_round, trees = dump["num_tree_per_iteration"], dump["tree_info"]
-    factor = math.prod(float(option.partition(":")[2]) for option in options if option.startswith("sigmoid:"))
-    factor *= per_round / len(trees) if dump["average_output"] else 1
+def from_lightgbm(fitted: Any, facts: Facts) -> Translation:
+    import lightgbm
 
-    # It numbers the levels of a DataFrame's categories, and lists those in the order of their columns.
-    listed, found = dump.get("pandas_categorical") or [], re.search(r"\[categorical_feature: ([\d,]+)\]", text)
-    columns = sorted(map(int, found[1].split(","))) if found else []
-    if listed and len(listed) != len(columns):
-        raise ValueError("its categorical features are not exactly its DataFrame's unordered categories.")
-    categories = dict(zip(columns, listed, strict=False))
-    builder = Builder([re.sub(r"^Column_(\d+)$", r"x\1", name) for name in dump["feature_names"]], inputs)
-    builder.kinds = {j: Kind.TEXT for j, own in categories.items() if own and isinstance(own[0], str)}
+    is_estimator = isinstance(fitted, lightgbm.LGBMModel)
+    if not is_estimator and not isinstance(fitted, lightgbm.Booster):
+        raise ValueError("of LightGBM's objects, only an estimator or a Booster can.")
+    if is_estimator and not fitted.__sklearn_is_fitted__():
+        raise ValueError("it is not fitted.")
+    booster = fitted.booster_ if is_estimator else fitted
+    # Like `predict`, the dump stops at the best round.
+    dump = booster.dump_model()
+    objective, *options = dump.get("objective", "custom").split()
+    if objective not in _PLAIN | _LOGARITHMIC | _CLASSIFYING or "sqrt" in options:
+        raise ValueError(f"its objective {' '.join([objective, *options])} has no counterpart here.")
+    if is_estimator and hasattr(fitted, "predict_proba") != (objective in _CLASSIFYING):
+        raise ValueError(f"its objective {objective} is for another kind of estimator. Import its booster_ instead.")
+    if is_estimator and objective in _CLASSIFYING and fitted.get_params().get("pred_early_stop"):
+        raise ValueError("it leaves out trees once it is sure of a row (pred_early_stop).")
+    per_round, trees = dump["num_tree_per_iteration"], dump["tree_info"]
+    if not trees:
+        raise ValueError("it has no trees.")
+    factor = math.prod(float(option.partition(":")[2]) for option in options if option.startswith("sigmoid:"))
+    if dump["average_output"]:
+        factor *= per_round / len(trees)
+
+    names = facts.feature_names(_own_names(dump["feature_names"], facts.columns), len(dump["feature_names"]))
+    categories = category_columns(booster, dump, facts)
+    builder = Builder(names, categories)
     for number, tree in enumerate(trees):
         output = number % per_round + (objective == "binary")
         builder.add(tree["tree_structure"], partial(_describe, categories, output, factor))
     count = {"binary": 2, "multiclass": per_round}.get(objective, 0)
     combine = Combine.EXP_SUM if objective in _LOGARITHMIC else Combine.SUM
-    return builder.model("XGBoost", getattr(fitted, "classes_", range(count)), combine, [0.0] * (count or 1), per_round)
+    classes = getattr(fitted, "classes_", range(count))
+    model = builder.model("XGBoost", classes, combine, [0.0] * (count or 1), per_round)
+    return Translation(model, categories, getattr(fitted, "predict_proba", fitted.predict))
+
+
+def from_lightgbm_file(content: bytes, facts: Facts) -> Translation:
+    import lightgbm
+
+    text = content.decode().replace("\r\n", "\n")
+    # LightGBM ends the whole process if a tree is cut short, and does not miss the categories on the last line.
+    if "\nend of trees" not in text or ("\nparameters:" in text and "\nend of parameters" not in text):
+        raise ValueError("it is cut short.")
+    return from_lightgbm(lightgbm.Booster(model_str=text), facts)
+
+
+def _own_names(names: list[str], sample_columns: list[str] | None) -> list[str]:
+    """LightGBM makes up names for an array's columns, and writes a blank in a name as an underscore."""
+    if names == [f"Column_{j}" for j in range(len(names))]:
+        return []
+    if sample_columns and [name.replace(" ", "_") for name in sample_columns] == names:
+        return sample_columns
+    return names
 
 
 def _describe(
-    categories: dict[int, list[object]], output: int, factor: float, node: Node
-) -> tuple[Node, Split | None, list[Node]]:
+    categories: Categories, output: int, factor: float, node: Node
+) -> tuple[Columns, Split | None, list[Node]]:
+    if "leaf_const" in node:
+        raise ValueError("its leaves are linear models (linear_tree).")
     kind = "internal" if "split_feature" in node else "leaf"
     # Its own explanations weigh branches by their rows.
     rows = node.get(f"{kind}_count", 1)
@@ -55,15 +89,28 @@ def _describe(
     if kind == "leaf":
         return columns, None, []
     feature, gain, children = node["split_feature"], node["split_gain"], [node["left_child"], node["right_child"]]
+    threshold = node["threshold"]
     if node["decision_type"] == "==":
-        codes = map(int, str(node["threshold"]).split("||"))
-        levels = [categories[feature][code] if feature in categories else code for code in codes]
-        return columns, Split(feature, False, gain, levels=levels), children
+        codes = [int(code) for code in str(threshold).split("||")]
+        if feature in categories:
+            # Trees from before training went on may name codes that no category has any longer.
+            codes = [code for code in codes if code < len(categories[feature])]
+        return columns, Split(feature, False, gain, codes=codes), children
     if node["missing_type"] == "Zero":
         raise ValueError("it reads 0 as a missing value (zero_as_missing).")
-    # Without missing values in training, one counts as 0. A threshold of 1e300 stands for infinity.
-    threshold = node["threshold"]
-    goes_left = node["default_left"] if node["missing_type"] == "NaN" else threshold >= 0
+    # Without missing values in training, one counts as 0.
+    nan_goes_left = node["default_left"] if node["missing_type"] == "NaN" else threshold >= 0
+    if feature not in categories:
+        return columns, Split(feature, nan_goes_left, gain, _cut(threshold)), children
+    # It cuts an ordered category by its codes. An unseen one goes with NaN, so the rule lists the other side.
+    codes = [code for code in range(len(categories[feature])) if (code <= threshold) != nan_goes_left]
+    return columns, Split(feature, False, gain, codes=codes), children[::-1] if nan_goes_left else children
+
+
+def _cut(threshold: float) -> float:
+    if threshold >= _INFINITE:
+        return math.nan
+    if threshold <= -_INFINITE:
+        return -sys.float_info.max
     # Its threshold below zero, -1e-35, itself counts as zero.
-    cut = threshold if -2e-35 < threshold < 0 else math.nextafter(threshold, math.inf)
-    return columns, Split(feature, goes_left, gain, cut if threshold < 1e300 else math.nan), children
+    return threshold if -2e-35 < threshold < 0 else math.nextafter(threshold, math.inf)

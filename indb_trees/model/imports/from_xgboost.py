@@ -4,82 +4,164 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
-from indb_trees.model.imports.builder import Builder, Split, float32_cut
-from indb_trees.model.inputs import Kind
-from indb_trees.model.model import Combine, Model
+from indb_trees.model.imports.builder import Builder, Columns, Split, float32_cut
+from indb_trees.model.imports.translation import ASK_FOR_FRAME, Categories, Facts, Translation
+from indb_trees.model.imports.xgboost_zeros import check_zeros
+from indb_trees.model.model import Combine
 
 _PLAIN = {"reg:squarederror", "reg:squaredlogerror", "reg:absoluteerror", "reg:pseudohubererror", "reg:quantileerror"}
-_PLAIN |= {"rank:pairwise", "rank:ndcg", "rank:map"}
-_LOGARITHMIC = {"count:poisson", "reg:gamma", "reg:tweedie"}
+_PLAIN |= {"reg:expectileerror", "rank:pairwise", "rank:ndcg", "rank:map"}
+_LOGARITHMIC = {"count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft"}
+_CLASSIFYING = {"binary:logistic", "multi:softprob", "multi:softmax"}
+Json = dict[str, Any]
 
 
-def from_xgboost(fitted: Any, inputs: Sequence[str] | None) -> Model:
-    booster, rounds = fitted, None
-    if hasattr(fitted, "get_booster"):
-        # Its `predict` stops at the best round, where a Booster's does not.
-        booster, rounds = fitted.get_booster(), getattr(fitted, "best_iteration", -2) + 1
-        if fitted.missing is not None and not math.isnan(fitted.missing):
-            raise ValueError(f"it reads {fitted.missing} as a missing value.")
+def from_xgboost(fitted: Any, facts: Facts) -> Translation:
+    import xgboost
+
+    if isinstance(fitted, xgboost.Booster):
+        return _translated(fitted, None, facts)
+    if not isinstance(fitted, xgboost.XGBModel):
+        raise ValueError("of XGBoost's objects, only an estimator or a Booster can.")
+    if not fitted.__sklearn_is_fitted__():
+        raise ValueError("it is not fitted.")
+    classifies = hasattr(fitted, "predict_proba")
+    estimator = {"_estimator_type": "classifier" if classifies else "regressor", "missing": fitted.missing}
+    own = _translated(fitted.get_booster(), estimator | {"classes_": getattr(fitted, "classes_", None)}, facts)
+    predict = partial(getattr(fitted, "predict_proba", fitted.predict), validate_features=False)
+    return Translation(own.model, own.categories, predict)
+
+
+def from_xgboost_file(content: bytes, facts: Facts) -> Translation:
+    """A file scores as the estimator or the Booster that saved it."""
+    import xgboost
+
+    booster = xgboost.Booster(model_file=bytearray(content))
+    return _translated(booster, json.loads(booster.attr("scikit_learn") or "null"), facts)
+
+
+def _translated(booster: Any, estimator: Json | None, facts: Facts) -> Translation:
+    """`estimator` is what an estimator saves about itself, or None for a plain Booster."""
     learner = json.loads(booster.save_raw("json"))["learner"]
-    sizes, objective, method = learner["learner_model_param"], learner["objective"]["name"], learner["gradient_booster"]
-    if method["name"] == "gblinear" or int(sizes["num_target"]) > 1:
-        raise ValueError("it is linear." if method["name"] == "gblinear" else "it has several outputs.")
+    objective, method = learner["objective"]["name"], learner["gradient_booster"]
+    _refuse_unsupported(learner, estimator)
+    # Release 3.3 merged DART into the plain booster, and moved its weights.
     forest = method.get("gbtree", method)["model"]
-    base, count = np.array(json.loads(sizes["base_score"]), np.float32).astype(float).ravel(), int(sizes["num_class"])
-    if objective == "binary:logistic":
-        base, count = np.array([0, math.log(base[0] / (1 - base[0]))]), 2
-    elif objective not in {*_PLAIN, *_LOGARITHMIC, "multi:softprob", "multi:softmax"}:
+    weights = forest.get("weight_drop") or method.get("weight_drop") or [1] * len(forest["trees"])
+    ends, best = forest["iteration_indptr"], booster.attr("best_iteration")
+    # An estimator's `predict` stops at the best round, where a Booster's does not.
+    rounds = len(ends) - 1 if estimator is None or best is None else int(best) + 1
+    trees = forest["trees"][: ends[rounds]]
+    if not trees:
+        raise ValueError("it has no trees.")
+    if any(int(tree["tree_param"]["size_leaf_vector"]) > 1 for tree in trees):
+        raise ValueError("its leaves hold vectors (multi_output_tree).")
+
+    names = facts.feature_names(learner["feature_names"], int(learner["learner_model_param"]["num_feature"]))
+    categories = _categories(learner, forest.get("cats", {}).get("enc", []), trees, facts)
+    check_zeros(learner["feature_types"], trees, facts.sample)
+    builder = Builder(names, categories)
+    for tree, output, weight in zip(trees, forest["tree_info"], weights, strict=False):
+        builder.add(0, partial(_describe, tree, categories, output + (objective == "binary:logistic"), weight))
+    base = _base_score(learner)
+    classes = (estimator or {}).get("classes_")
+    if classes is None:
+        classes = range(len(base)) if objective in _CLASSIFYING else []
+    combine = Combine.EXP_SUM if objective in _LOGARITHMIC else Combine.SUM
+
+    def predict(rows: Any) -> Any:
+        run = partial(booster.inplace_predict, rows, iteration_range=(0, rounds), validate_features=False)
+        return softmax(run(predict_type="margin"), axis=1) if objective == "multi:softmax" else run()
+
+    return Translation(builder.model("XGBoost", classes, combine, base, ends[1]), categories, predict)
+
+
+def _refuse_unsupported(learner: Json, estimator: Json | None) -> None:
+    objective = learner["objective"]["name"]
+    if learner["gradient_booster"]["name"] == "gblinear":
+        raise ValueError("it is linear.")
+    if int(learner["learner_model_param"]["num_target"]) > 1:
+        raise ValueError("it has several outputs.")
+    if objective not in _PLAIN | _LOGARITHMIC | _CLASSIFYING:
         raise ValueError(f"its objective {objective} has no counterpart here.")
-
-    builder = Builder(learner["feature_names"] or [f"x{j}" for j in range(int(sizes["num_feature"]))], inputs)
-    categories = [_categories(own) for own in forest.get("cats", {}).get("enc", [])]
-    builder.kinds = {j: Kind.TEXT for j, own in enumerate(categories) if own and isinstance(own[0], str)}
-    ends = forest["iteration_indptr"]
-    for number, tree in enumerate(forest["trees"][: ends[rounds if rounds and rounds > 0 else -1]]):
-        if int(tree["tree_param"]["size_leaf_vector"]) > 1:
-            raise ValueError("its leaves hold vectors (multi_output_tree).")
-        output = forest["tree_info"][number] + (objective == "binary:logistic")
-        builder.add(0, partial(_describe, tree, categories, output, method.get("weight_drop", {number: 1})[number]))
-    return builder.model(
-        "XGBoost",
-        getattr(fitted, "classes_", range(count)),
-        Combine.EXP_SUM if objective in _LOGARITHMIC else Combine.SUM,
-        np.broadcast_to(np.log(base) if objective in _LOGARITHMIC else base, count or 1).tolist(),
-        ends[1],
-    )
+    if estimator is None:
+        return
+    if estimator.get("missing") is not None and not math.isnan(estimator["missing"]):
+        raise ValueError(f"it reads {estimator['missing']} as a missing value.")
+    kind = estimator.get("_estimator_type")
+    if kind and (kind == "classifier") != (objective in _CLASSIFYING):
+        raise ValueError(f"it is a {kind} with the objective {objective}. Import its get_booster() instead.")
 
 
-def _categories(encoded: dict[str, Any]) -> list[object]:
+def _base_score(learner: Json) -> list[float]:
+    """Each output's starting score. XGBoost stores it as a prediction, except for many classes."""
+    sizes, objective = learner["learner_model_param"], learner["objective"]["name"]
+    base = np.array(json.loads(sizes["base_score"]), np.float32).astype(float).ravel()
+    if objective == "binary:logistic":
+        return [0, math.log(base[0] / (1 - base[0]))]
+    if objective in _LOGARITHMIC:
+        return [math.log(base[0])]
+    return list(np.broadcast_to(base, int(sizes["num_class"]) or 1))
+
+
+def _categories(learner: Json, stored: list[Json], trees: list[Json], facts: Facts) -> Categories:
+    """The values of the categories that the trees split, from the model or else from the sample."""
+    categories: Categories = {}
+    for feature in sorted({tree["split_indices"][node] for tree in trees for node in tree["categories_nodes"]}):
+        encoded = stored[feature] if stored else {"values": []}
+        if values := _stored_values(encoded):
+            categories[feature] = values
+        elif values := (facts.categories or {}).get(feature, []):
+            _check_sample_categories(values, encoded)
+            categories[feature] = values
+        elif encoded["values"]:
+            raise ValueError(f"some releases of XGBoost garble categories that are not ASCII. {ASK_FOR_FRAME}")
+        elif learner["feature_names"] and facts.sample is None:
+            # Without names it was trained on an array, which holds the codes themselves.
+            name = learner["feature_names"][feature]
+            raise ValueError(f"it does not store the values of the categories of {name}. {ASK_FOR_FRAME}")
+    return categories
+
+
+def _stored_values(encoded: Json) -> list[object]:
+    """Empty where the model has none that can be trusted."""
+    values = encoded["values"]
     if "offsets" not in encoded:
-        return list(encoded["values"])
-    if min(encoded["values"], default=0) < 0:
-        raise ValueError("XGBoost stores only a part of any category that is not ASCII.")
-    return [bytes(encoded["values"][start:end]).decode() for start, end in pairwise(encoded["offsets"])]
+        return list(values)
+    if not all(0 <= byte < 128 for byte in values):
+        return []
+    return [bytes(values[start:end]).decode() for start, end in pairwise(encoded["offsets"])]
+
+
+def _check_sample_categories(values: list[object], encoded: Json) -> None:
+    """Even garbled categories keep their number, and the start of their joined text."""
+    start = bytes(byte % 256 for byte in encoded["values"])
+    joined = "".join(map(str, values)).encode()
+    if start and (len(values) != len(encoded["offsets"]) - 1 or not joined.startswith(start)):
+        raise ValueError("the categories of `sample` are not those that it was trained on, in the same order.")
 
 
 def _describe(
-    tree: dict[str, Any], categories: list[list[object]], output: int, factor: float, node: int
-) -> tuple[dict[str, Any], Split | None, list[int]]:
+    tree: Json, categories: Categories, output: int, weight: float, node: int
+) -> tuple[Columns, Split | None, list[int]]:
     children, condition = [tree["left_children"][node], tree["right_children"][node]], tree["split_conditions"][node]
     is_leaf, feature = children[0] < 0, tree["split_indices"][node]
-    columns = {"cover": tree["sum_hessian"][node], "output": output, "value": factor * condition if is_leaf else 0}
+    columns = {"cover": tree["sum_hessian"][node], "output": output, "value": weight * condition if is_leaf else 0}
     if is_leaf:
         return columns, None, []
-    goes_left, gain = bool(tree["default_left"][node]), tree["loss_changes"][node]
+    nan_goes_left, gain = bool(tree["default_left"][node]), tree["loss_changes"][node]
     if not tree["split_type"][node]:
-        return columns, Split(feature, goes_left, gain, float32_cut(condition)), children
+        return columns, Split(feature, nan_goes_left, gain, float32_cut(condition)), children
     at = tree["categories_nodes"].index(node)
-    codes = tree["categories"][tree["categories_segments"][at] :][: tree["categories_sizes"][at]]
-    names = categories[feature] if categories else []
-    return (
-        columns,
-        Split(feature, not goes_left, gain, levels=[names[code] if names else code for code in codes]),
-        children[::-1],
-    )
+    start = tree["categories_segments"][at]
+    codes = tree["categories"][start : start + tree["categories_sizes"][at]]
+    if feature in categories and max(codes, default=0) >= len(categories[feature]):
+        raise ValueError("`sample` has fewer categories than it was trained on.")
+    return columns, Split(feature, not nan_goes_left, gain, codes=codes), children[::-1]

@@ -1,0 +1,127 @@
+"""Comparing a translated model with its library's own predictions, so that no difference goes unnoticed."""
+
+from __future__ import annotations
+
+import json
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.special import softmax
+
+from indb_trees.model.imports.levels import spelt
+from indb_trees.model.imports.translation import Translation, decoded
+from indb_trees.model.inputs import Kind, as_level
+from indb_trees.model.model import Combine, Model
+
+# Of the largest prediction. XGBoost adds up its trees in float32.
+_TOLERANCE = 1e-4
+_MOST_ROWS = 300
+_MOST_CELLS = 5_000_000
+_GREATEST_FLOAT32 = float(np.finfo(np.float32).max)
+
+
+def check(translation: Translation, sample: Any) -> None:
+    """Raise ValueError unless the model scores as its library does, on made-up rows and on any `sample`."""
+    codes = _made_up_rows(translation)
+    rows = decoded(codes, translation.categories)
+    if differing := _count_differing(translation, rows, translation.library_rows(codes)):
+        raise ValueError(
+            f"its own predictions differ from those of its trees, on {differing} of {len(codes)} made-up rows. "
+            "It may come from a subclass, an option or a release that indb_trees does not know."
+        )
+    if sample is not None and (differing := _count_differing(translation, sample, sample)):
+        raise ValueError(f"it would score {differing} of the {sample.shape[0]} rows of `sample` unlike its library.")
+
+
+def _made_up_rows(translation: Translation) -> NDArray[np.float64]:
+    """Rows of values at and just below the model's cuts, of its categories' codes, and of missing values."""
+    model, random = translation.model, np.random.default_rng(0)
+    inputs = model.header.inputs
+    rows = np.zeros((np.clip(_MOST_CELLS // len(inputs), 1, _MOST_ROWS), len(inputs)))
+    cuts = {name: own.dropna().to_numpy(float) for name, own in model.nodes.groupby("input")["high"]}
+    for feature, item in enumerate(inputs):
+        if feature in translation.categories:
+            choices = np.arange(len(translation.categories[feature]), dtype=float)
+        elif item.kind is Kind.CODE:
+            choices = np.array([0, *sorted(map(float, model.named_levels(item.name)))])
+        elif item.name in cuts:
+            choices = np.concatenate([[0], cuts[item.name], np.nextafter(cuts[item.name], -np.inf)])
+        else:
+            continue
+        # The libraries refuse a number that float32 cannot hold.
+        choices = choices.clip(-_GREATEST_FLOAT32, _GREATEST_FLOAT32)
+        rows[:, feature] = random.choice(choices, len(rows)) if len(choices) else math.nan
+        if translation.takes_nan:
+            rows[random.random(len(rows)) < 0.1, feature] = math.nan
+    return rows
+
+
+def _count_differing(translation: Translation, rows: Any, library_rows: Any) -> int:
+    """`library_rows` are the same as `rows`, in the form that the library takes."""
+    with warnings.catch_warnings(action="ignore"):
+        found = _predictions(translation.model, rows)
+        expected = np.asarray(translation.predict(library_rows), float).reshape(len(found), -1)
+        if expected.shape[1] == 1 and found.shape[1] == 2:
+            found = found[:, 1:]
+        if expected.shape != found.shape:
+            return len(found)
+        is_finite = np.isfinite(expected)
+        tolerance = _TOLERANCE * np.abs(expected[is_finite]).max(initial=0) + 1e-9
+        is_same = np.where(is_finite, np.abs(found - expected) <= tolerance, found > _GREATEST_FLOAT32)
+    return int((~is_same.all(axis=1)).sum())
+
+
+def _predictions(model: Model, rows: Any) -> NDArray[np.float64]:
+    """Each row's value or probabilities, by the node table's rules."""
+    header, count = model.header, rows.shape[0]
+    positions = {item.name: feature for feature, item in enumerate(header.inputs)}
+    columns = {item.name: _column(rows, positions[item.name], item.kind) for item in model.used_inputs}
+    shares = model.distributions() if header.averages_classes else None
+    scores = np.zeros((count, header.outputs))
+    for tree in model.trees:
+        reached: list[NDArray[np.intp]] = []
+        for node in tree:
+            own = reached[node.parent] if node.node else np.arange(count)
+            if node.node and len(own):
+                own = own[_follows(node, columns[node.input][own])]
+            reached.append(own)
+            if node.is_leaf and shares is not None:
+                scores[own] += shares[node.Index]
+            elif node.is_leaf:
+                scores[own, int(node.output)] += node.value
+    if header.combine is Combine.MEAN:
+        return scores / model.tree_count
+    scores += header.base_score
+    if header.labels:
+        return np.asarray(softmax(scores, axis=1))
+    return np.exp(scores) if header.combine is Combine.EXP_SUM else scores
+
+
+def _column(rows: Any, feature: int, kind: Kind) -> NDArray[Any]:
+    """One feature's numbers or levels, as scoring reads them from a table of these rows."""
+    if isinstance(rows, pd.DataFrame):
+        values = rows.iloc[:, feature]
+    elif sparse.issparse(rows):
+        values = pd.Series(rows.tocsr()[:, [feature]].toarray().ravel())
+    else:
+        values = pd.Series(np.asarray(rows)[:, feature])
+    if not kind.is_categorical:
+        return values.to_numpy(float, na_value=math.nan)
+    return np.array([None if pd.isna(value) else as_level(spelt(value)) for value in values.tolist()], object)
+
+
+def _follows(node: Any, values: NDArray[Any]) -> NDArray[np.bool_]:
+    """Which of the values take the branch to this node."""
+    if node.comparison == "<":
+        meets = ~(values < node.low) & ~(values >= node.high)
+    elif node.comparison == "missing":
+        meets = np.zeros(len(values), bool)
+    else:
+        levels = set(json.loads(node.levels))
+        meets = np.array([(value in levels) == (node.comparison == "in") for value in values])
+    return np.where(pd.isna(values), bool(node.missing), meets)
