@@ -61,10 +61,10 @@ def _saw_missing(cuts: list[_Cut]) -> bool:
     by_feature = defaultdict[int, list[float]](list)
     for cut in cuts:
         by_feature[cut.feature].append(cut.value)
-    return any(
-        _is_past_all_values(min(values)) or _is_past_all_values(max(values)) or _is_scaled_indicator(values)
-        for values in by_feature.values()
-    )
+    if any(_is_past_all_values(end(values)) for values in by_feature.values() for end in (min, max)):
+        return True
+    # One such feature is more likely a step in the response. An encoded category gives several.
+    return sum(map(_is_scaled_indicator, by_feature.values())) > 1
 
 
 def _is_past_all_values(value: float) -> bool:
