@@ -12,6 +12,7 @@ from indb_trees.engines.engine import TableName
 from indb_trees.errors import Error, Span, pointing_at, suggestion
 from indb_trees.functions.call import BoundCall, parsed
 from indb_trees.functions.catalogue import FUNCTIONS, wrapping
+from indb_trees.functions.other_names import advice_on_argument
 from indb_trees.functions.spec import Argument, Function, N, Trainer, find
 from indb_trees.syntax.nodes import Call, Fragment, Input, Parameter, Value
 from indb_trees.syntax.parser import parse_table_name
@@ -35,17 +36,16 @@ def bind(call: Call, dialect: Dialect, parameter: Callable[[Parameter], object])
         function = wrapping(function, _known(names[0].text, trainers, "There is no trainer", names[0].span))
     bound, sources = BoundCall(function, call.span), list(call.inputs)
     _bind_outputs(bound, call)
+    tables = (*function.outputs, *function.inputs)
     for item, items in written:
-        argument = find(item.name, function.arguments)
-        table = None if argument or len(items) != 1 else find(item.name, (*function.outputs, *function.inputs))
-        if table is None:
-            _bind_argument(
-                bound,
-                _known(item.name, function.arguments, f"{function.name} has no argument", item.span),
-                items,
-                item.span,
-            )
+        if argument := find(item.name, function.arguments):
+            _bind_argument(bound, argument, items, item.span)
             continue
+        if not (table := find(item.name, tables)):
+            advice = advice_on_argument(item.name, function.arguments, tables)
+            raise Error(f"{function.name} has no argument {item.name}. {advice}", item.span)
+        if len(items) != 1:
+            raise Error(f"{table.name} takes the name of one table.", item.span)
         with pointing_at(items[0].span):
             parts = parse_table_name(items[0].text)
         if table in function.outputs:
