@@ -380,6 +380,7 @@ def test_bad_input_is_refused_by_name(con, tmp_path):
     for name, content in {
         "half.txt": text[:900],
         "most.txt": text[:-200],
+        "edited.txt": text.replace("num_leaves=", "num_loaves="),
         "other.json": '{"a": 1}',
         "none": "",
     }.items():
@@ -398,6 +399,7 @@ def test_bad_input_is_refused_by_name(con, tmp_path):
         (lightgbm.LGBMClassifier(**LIGHT).fit(x, 0 * y), None, "for 2 classes, but it has 1"),
         (tree.DecisionTreeClassifier().fit(x, np.where(y, "a", "a ")), None, "trailing blanks"),
         (tmp_path / "half.txt", None, "cut short"),
+        (tmp_path / "edited.txt", None, "num_leaves"),
         (tmp_path / "most.txt", None, "cut short"),
         (tmp_path / "other.json", None, "other.json cannot be imported"),
         (tmp_path / "none", None, "from save_model"),

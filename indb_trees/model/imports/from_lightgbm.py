@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import sys
 from functools import partial
 from typing import Any
@@ -62,9 +63,11 @@ def from_lightgbm_file(content: bytes, facts: Facts) -> Translation:
     import lightgbm
 
     text = content.decode().replace("\r\n", "\n")
-    # LightGBM ends the whole process if a tree is cut short, and does not miss the categories on the last line.
+    # LightGBM would not miss the last trees, nor the categories on the last line.
     if "\nend of trees" not in text or ("\nparameters:" in text and "\nend of parameters" not in text):
         raise ValueError("it is cut short.")
+    # Given their sizes it reads the trees in threads, where a damaged one ends the whole process.
+    text = re.sub(r"\ntree_sizes=.*", "", text, count=1)
     return from_lightgbm(lightgbm.Booster(model_str=text), facts)
 
 
