@@ -107,7 +107,7 @@ def test_importance_and_partial_dependence_are_scikit_learns(con, is_value):
     is_split = oracle.tree_.feature >= 0
     for name, weights in (("splits", None), ("cover", oracle.tree_.n_node_samples[is_split])):
         assert found[name].tolist() == np.bincount(oracle.tree_.feature[is_split], weights, 4).tolist()
-    score = "neg_mean_squared_error" if is_value else "accuracy"
+    score = "neg_mean_squared_error" if is_value else "neg_brier_score"
     expected = permutation_importance(oracle, x, y, scoring=score, n_repeats=30, random_state=0).importances_mean
     np.testing.assert_allclose(found["permutation_importance"], expected, atol=0.05 * expected.max())
 

@@ -94,7 +94,9 @@ def test_pruning_finds_the_cheapest_subtree(con, method, branches):
         return rows * stats.beta.ppf(0.9, rows - right + 1, right)
 
     cost, leaves = least_cost(table, estimate if method == "c45" else wrong.__getitem__)
-    arguments += f" Prune('{method}') FinalResponseTable(placed)" + " Confidence(0.1)" * (method == "c45")
+    arguments += f" Prune('{method}') FinalResponseTable(placed)" + (
+        " Confidence(0.1)" if method == "c45" else " Objective('misclassification')"
+    )
     _, path = pruned(con, arguments, "t ON held AS ValidationTable")
     chosen = path[path["is_chosen"]].iloc[0]
     assert chosen["leaves"] == leaves == nodes(con)["is_leaf"].sum() < table["is_leaf"].sum()

@@ -60,6 +60,7 @@ def test_a_folds_metrics_are_scikit_learns(con, function, response, monkeypatch)
             "log_loss": -np.log(p[y.to_numpy()[:, None] == np.unique(y)].clip(1e-15)).mean(),
             "auc": np.mean([metrics.roc_auc_score(y == label, p[:, k]) for k, label in events]),
             "f1": np.mean([metrics.f1_score(y == label, guess == label) for _, label in events]),
+            "brier": metrics.brier_score_loss(y, p, labels=np.unique(y)),
             "ks": np.mean([stats.ks_2samp(p[y == label, k], p[y != label, k]).statistic for k, label in events]),
         }
     assert found.iloc[1, 3:].dropna().to_dict() == pytest.approx(expected, rel=1e-6)
@@ -129,7 +130,7 @@ def test_a_validation_table_judges_and_then_joins_the_refit(con, attributes):
     trials = tune(con, f"{arguments} MaxEvals(4)", on="t ON held AS ValidationTable")
     assert nodes(con)["size"][0] == 400
     train(con, "DecisionTree", arguments, "t ON held AS ValidationTable")
-    assert trials["objective"][0] == con.model("m").header.statistics["validation"]["misclassification"]
+    assert trials["objective"][0] == con.model("m").header.statistics["validation"]["brier"]
 
 
 def test_tuning_beats_the_defaults_on_held_out_real_data(con):

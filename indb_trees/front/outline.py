@@ -11,7 +11,9 @@ import pandas as pd
 
 from indb_trees.errors import Error
 from indb_trees.front.output import printable
+from indb_trees.model.inputs import Kind
 from indb_trees.model.model import Model
+from indb_trees.model.times import time_text
 from indb_trees.model.wording import Allowed, Wording
 
 _MOST_LEVELS = 4
@@ -56,15 +58,20 @@ def _short_rule(wording: Wording, node: Any) -> str:
     elif allowed.only is not None:
         return f"{node.input} is missing"
     else:
-        low, high = (
-            wording.bound(node.input, bound, digits=5) if not np.isnan(bound) else "" for bound in (node.low, node.high)
-        )
+        low, high = ("" if np.isnan(bound) else _bound(wording, node.input, bound) for bound in (node.low, node.high))
         rule = (
             f"{low} <= {node.input} < {high}"
             if low and high
             else f"{node.input} " + (f">= {low}" if low else f"< {high}" if high else "is present")
         )
     return rule + ", or missing" * allowed.missing
+
+
+def _bound(wording: Wording, name: str, bound: float) -> str:
+    kind = wording.kinds[name]
+    if kind in (Kind.TIME, Kind.INTERVAL):
+        return time_text(bound, kind, wording.types.get(name, ""))
+    return f"{bound:.0f}" if 1e5 <= abs(bound) < 1e15 else f"{bound:.5g}"
 
 
 def text(branch: Branch, indent: str = "") -> str:

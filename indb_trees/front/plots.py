@@ -15,11 +15,17 @@ from indb_trees.errors import Error
 from indb_trees.front.outline import Branch
 from indb_trees.front.output import printable
 from indb_trees.model.inputs import Kind
+from indb_trees.model.metrics import Floats
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_BARS = 20
+_MOST_LEVELS = 40
+# An axis is to scale unless the values' span is more than so many times that of their middle half.
+_WIDEST_SPAN = 200
+# Nor can it hold numbers near a DOUBLE's limit, or times much more than 250 years from 1970.
+_LARGEST_NUMBER, _LARGEST_SECONDS = 1e300, 8e9
 
 
 @contextmanager
@@ -71,8 +77,12 @@ def tree(root: Branch) -> Figure:
     return figure
 
 
+def _share_shown(shown: int, count: int, things: str) -> str:
+    return f"{shown} of {count:,} {things}" if shown < count else ""
+
+
 def importance(table: pd.DataFrame) -> Figure:
-    table = table[:_MOST_BARS]
+    remark, table = _share_shown(_MOST_BARS, len(table), "inputs"), table[:_MOST_BARS]
     shown = {"importance": "Total gain", "permutation_importance": "Loss added by shuffling"}
     names = [name for name in shown if name in table]
     with _drawing(2.6 + 2 * len(names), 1 + 0.28 * len(table), columns=len(names)) as (figure, axes):
@@ -81,6 +91,7 @@ def importance(table: pd.DataFrame) -> Figure:
             own.set_yticks(range(len(table)), [_short(feature) * (name == names[0]) for feature in table["feature"]])
             own.ticklabel_format(axis="x", scilimits=(-3, 4))
             own.set(xlabel=shown[name], ylim=(len(table) - 0.4, -0.6))
+        np.ravel(axes)[0].set_ylabel(remark)
     return figure
 
 
@@ -115,43 +126,69 @@ def partial_dependence(table: pd.DataFrame, kinds: Mapping[str, Kind]) -> Figure
         for own in np.ravel(axes)[len(features) :]:
             own.set_axis_off()
         for own, (name, points) in zip(np.ravel(axes), features, strict=False):
-            kind, lines = (
-                kinds[str(name)],
-                list(points.groupby("label", sort=False)) if "label" in points else [("", points)],
-            )
-            for _, line in lines:
-                if kind.is_categorical:
-                    own.plot(range(len(line)), line["prediction"], "o")
-                    own.set_xticks(
-                        range(len(line)), [_short(level, 14) for level in line["value"]], rotation=60, ha="right"
-                    )
-                else:
-                    own.plot(
-                        pd.to_datetime(line["value"], format="ISO8601")
-                        if kind is Kind.TIME
-                        else line["value"].astype(float),
-                        line["prediction"],
-                    )
-                    own.tick_params("x", rotation=40 * (kind is Kind.TIME))
-            own.set_xlabel(_short(name))
+            kind = kinds[str(name)]
+            by_label = dict(list(points.groupby("label", sort=False))) if "label" in points else {"": points}
+            if kind.is_categorical:
+                _draw_levels(own, str(name), list(by_label.values()))
+            else:
+                _draw_values(own, str(name), kind, list(by_label.values()))
             if own is np.ravel(axes)[0]:
                 own.set_ylabel("Mean probability" if "label" in points else "Mean prediction")
                 if "label" in points:
-                    own.legend(own.lines, [_short(label) for label, _ in lines], frameon=False, fontsize=8)
+                    own.legend(own.lines, [_short(label) for label in by_label], frameon=False, fontsize=8)
             else:
                 own.sharey(np.ravel(axes)[0])
         np.ravel(axes)[0].autoscale()
     return figure
 
 
+def _draw_levels(axes: Any, name: str, lines: list[pd.DataFrame]) -> None:
+    """Of many levels, it draws those that stand out most."""
+    means = np.array([line["prediction"] for line in lines])
+    away = np.abs(means - np.median(means, axis=1, keepdims=True)).max(axis=0)
+    shown = np.sort(np.argsort(-away, kind="stable")[:_MOST_LEVELS])
+    axes.plot(means[:, shown].T, "o")
+    levels, is_crowded = lines[0]["value"].iloc[shown], len(shown) > _MOST_BARS
+    style: dict[str, object] = {"rotation": 90, "fontsize": 5} if is_crowded else {"rotation": 60, "ha": "right"}
+    axes.set_xticks(range(len(shown)), [_short(level, 14) for level in levels], **style)
+    remark = _share_shown(len(shown), len(away) + int(lines[0]["levels_left_out"].iloc[0]), "levels")
+    axes.set_xlabel(f"{_short(name)} ({remark})" if remark else _short(name))
+
+
+def _draw_values(axes: Any, name: str, kind: Kind, lines: list[pd.DataFrame]) -> None:
+    """Values that no scale suits stand at even steps, under their own text."""
+    values, texts = lines[0]["numeric_value"].to_numpy(float), lines[0]["value"]
+    means = np.array([line["prediction"] for line in lines]).T
+    is_date = kind is Kind.TIME and bool(texts.str.match(r"\d+-").all())
+    is_scaled = (kind is Kind.NUMBER or is_date) and _fits_a_scale(values, is_date)
+    if is_scaled:
+        axes.plot(pd.to_datetime(values, unit="s") if is_date else values, means)
+        axes.tick_params("x", rotation=40 if is_date else 0)
+    else:
+        axes.plot(means, marker=".")
+        ticks = np.unique(np.linspace(0, len(values) - 1, 7).round().astype(int))
+        words = [f"{values[i]:.4g}" if kind is Kind.NUMBER else _short(texts.iloc[i], 19) for i in ticks]
+        axes.set_xticks(ticks, words, rotation=40, ha="right", fontsize=7)
+    axes.set_xlabel(_short(name) if is_scaled else f"{_short(name)} (not to scale)")
+
+
+def _fits_a_scale(values: Floats, is_date: bool) -> bool:
+    if np.abs(values).max() > (_LARGEST_SECONDS if is_date else _LARGEST_NUMBER):
+        return False
+    least, low, high, greatest = np.quantile(values, [0, 0.25, 0.75, 1])
+    return bool(greatest - least <= _WIDEST_SPAN * (high - low))
+
+
 def shap(table: pd.DataFrame) -> Figure:
-    table = table[:_MOST_BARS]
+    remark, table = _share_shown(_MOST_BARS, len(table), "inputs"), table[:_MOST_BARS]
     boxes = [dict(zip(("whislo", "q1", "med", "q3", "whishi"), spread, strict=True)) for spread in table["spread"]]
     with _drawing(6, 1 + 0.28 * len(table)) as (figure, axes):
         axes.axvline(0, color="0.8")
         axes.bxp(boxes, range(len(table)), orientation="horizontal", showfliers=False, patch_artist=True)
         axes.set_yticks(range(len(table)), list(map(_short, table["feature"])))
-        axes.set(xlabel="SHAP value: quartiles, and 5% to 95% of the rows", ylim=(len(table) - 0.4, -0.6))
+        axes.set(
+            xlabel="SHAP value: quartiles, and 5% to 95% of the rows", ylabel=remark, ylim=(len(table) - 0.4, -0.6)
+        )
     return figure
 
 
@@ -168,9 +205,8 @@ def against_diagonal(lines: Mapping[str, pd.DataFrame], x: str, y: str, marker: 
 
 def residuals(table: pd.DataFrame) -> Figure:
     with _drawing(6, 3.8) as (figure, axes):
-        low, middle, high = np.stack(table["spread"].tolist()).T
-        axes.fill_between(table["prediction"], low, high, alpha=0.25, label="10% to 90% of the rows")
-        axes.plot(table["prediction"], middle, marker=".", label="median")
+        axes.fill_between(table["prediction"], table["low"], table["high"], alpha=0.25, label="10% to 90% of the rows")
+        axes.plot(table["prediction"], table["middle"], marker=".", label="median")
         axes.axhline(0, color="0.5", linewidth=0.8)
         axes.legend(frameon=False)
         axes.set(xlabel="Prediction", ylabel="Observed minus predicted")

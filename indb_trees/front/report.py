@@ -11,13 +11,18 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from indb_trees.errors import Error
+from indb_trees.errors import Span
 from indb_trees.front import plots
+from indb_trees.front.accuracy import Accuracy
+from indb_trees.functions.observed import UnusableRows
+from indb_trees.functions.relation import Relation
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from indb_trees.front.handle import StoredModel
+
+    Section = tuple[str, str | Figure]
 
 _MOST_QUICK_NODES = 40_000
 _PAGE = """<!doctype html>
@@ -46,13 +51,14 @@ def page(model: StoredModel, table: str | None) -> str:
     return _PAGE.format(title=escape(model.name), sections="\n".join(sections))
 
 
-def _sections(model: StoredModel, table: str | None) -> Iterator[tuple[str, str | Figure]]:
+def _sections(model: StoredModel, table: str | None) -> Iterator[Section]:
     # Rows without the response can still be explained.
     columns = [name.lower() for name in model.columns_of(table)] if table else []
     answered = table if model.header.response.lower() in columns else None
     is_quick = len(model.nodes) <= _MOST_QUICK_NODES
     yield "Model", _facts(model.summary())
-    yield "Importance", model.plot_importance(answered if is_quick else None)
+    accuracy, knows_all = _accuracy(model, answered) if answered else ([], False)
+    yield "Importance", model.plot_importance(answered if is_quick and knows_all else None)
     yield "The first tree" if model.tree_count > 1 else "The tree", model.plot_tree()
     if "learning_curve" in model.header.statistics:
         yield "Learning curve", model.plot_learning_curve()
@@ -64,75 +70,47 @@ def _sections(model: StoredModel, table: str | None) -> Iterator[tuple[str, str 
             model.plot_shap(table) if is_quick else "Left out: it takes minutes on so large a model. Call SHAP.",
         )
         yield "Partial dependence", model.plot_partial_dependence(table)
-    if answered:
-        yield from (_classes if model.header.labels else _values)(model, answered)
-    elif table:
+    yield from accuracy
+    if table and not answered:
         yield "Accuracy", escape(f"Not measured: {table} has no column that the model knows as its response.")
 
 
-def _values(model: StoredModel, table: str) -> Iterator[tuple[str, str | Figure]]:
-    scored = _scored(model, table, "")
-    figures = model.query(
-        f"SELECT * FROM TD_RegressionEvaluator (ON {scored} "
-        "USING ObservationColumn(y) PredictionColumn(prediction) Metrics(RMSE, MAE, R2))"
-    )
-    yield f"Accuracy on {table}", _facts({str(name).upper(): f"{value:.5g}" for name, value in figures.iloc[0].items()})
-    dialect = model.dialect
-    y = dialect.cast("y", "DOUBLE")
-    is_finite = f"abs({y}) < {dialect.number(math.inf)}"
-    parts = f"(SELECT *, ntile(20) OVER (ORDER BY prediction) AS part FROM {scored} WHERE {is_finite})"
-    spread = f"{dialect.quantiles(f'{y} - prediction', [0.1, 0.5, 0.9])} AS spread"
-    yield (
-        "Residuals",
-        plots.residuals(
-            model.query(f"SELECT avg(prediction) AS prediction, {spread} FROM {parts} GROUP BY part ORDER BY 1")
-        ),
-    )
-
-
-def _classes(model: StoredModel, table: str) -> Iterator[tuple[str, str | Figure]]:
-    labels, dialect = model.header.labels, model.dialect
-    observed, predicted = (dialect.cast(name, "VARCHAR") for name in ("y", "prediction"))
-    curves, calibrations = {}, {}
-    for label in labels[len(labels) == 2 :][:_MOST_CLASSES]:
-        text, given = dialect.text(label), {"label": label}
-        scored = _scored(model, table, "OutputProb('t') Responses($label)", ", chance")
-        call = f"TD_ROC (ON {scored} USING ProbabilityColumn(chance) ObservationColumn(y) PositiveLabel($label)"
+def _accuracy(model: StoredModel, table: str) -> tuple[list[Section], bool]:
+    """The sections on a table that has the response, and whether the model can be judged on all of its rows."""
+    engine, sql = model._session.engine, model.quoted(table)
+    engine.make_ready()
+    with engine.errors(), engine.sparing_transaction(), engine.scratch_space(), engine.tuned():
+        data = Relation(sql, sql, engine.columns(sql), Span(table, 0, len(table)))
         try:
-            area = model.query(f"SELECT * FROM {call})", given).iloc[:, 0].item()
-        except Error:
-            continue  # no row has this class
-        curves[f"{label}: AUC {area:.3f}"] = model.query(
-            f"SELECT fpr, tpr FROM {call} AUC('f') Gini('f') NumThresholds(501))", given
-        )
-        is_same = (
-            f"{dialect.as_text('y')} = {text} "
-            f"OR {dialect.try_cast(observed, 'DOUBLE')} = {dialect.try_cast(text, 'DOUBLE')}"
-        )
-        share = f"avg((({is_same}) IS TRUE)::INTEGER)"
-        calibrations[label] = model.query(
-            f"SELECT avg(chance), {share} FROM {scored} GROUP BY least(floor(chance * 10), 9) ORDER BY 1", given
-        )
-    yield f"ROC on {table}", plots.against_diagonal(curves, "False positive rate", "True positive rate")
-    yield "Calibration", plots.against_diagonal(calibrations, "Predicted probability", "Observed share", marker="o")
-    counts = model.query(
-        f"SELECT {observed} AS observed, {predicted} AS predicted, count(*) "
-        f"FROM {_scored(model, table, '')} GROUP BY 1, 2"
-    )
-    matrix = counts.pivot_table(counts.columns[2], "observed", "predicted", aggfunc="sum", fill_value=0)
-    yield "Confusion matrix", matrix.iloc[:_MOST_TABULATED, :_MOST_TABULATED].to_html(border=0)
+            accuracy = Accuracy.of(engine, model._model, data)
+        except UnusableRows as error:
+            return [("Accuracy", escape(f"Not measured. {error.message}"))], False
+        sections: list[Section] = [(f"Accuracy on {table}", _facts(accuracy.facts()))]
+        if model.header.labels:
+            sections += _classes(accuracy, table)
+        else:
+            sections.append(("Residuals", plots.residuals(accuracy.residuals())))
+        return sections, not accuracy.unknown
 
 
-def _scored(model: StoredModel, table: str, arguments: str, others: str = "") -> str:
-    """A FROM item of `y`, `prediction` and `others`, for the rows that have a response."""
-    y = model.dialect.name(
-        next(name for name in model.columns_of(table) if name.lower() == model.header.response.lower())
-    )
-    rows = f"(SELECT *, {y} AS indb_y FROM {model.quoted(table)} WHERE {y} IS NOT NULL)"
-    return (
-        f"(SELECT * FROM Predict (ON {rows} ON {model.quoted(model.name)} "
-        f"USING IDColumn(indb_y) {arguments}) AS p (y, prediction{others}))"
-    )
+def _classes(accuracy: Accuracy, table: str) -> Iterator[Section]:
+    labels, matrix = accuracy.model.header.labels, accuracy.confusion()
+    # The heaviest classes.
+    present = matrix.sum(axis=1).sort_values(ascending=False, kind="stable").index
+    events = [1] if len(labels) == 2 else sorted(map(labels.index, present[:_MOST_CLASSES]))
+    areas = {k: accuracy.area(k) for k in events}
+    curves = {f"{labels[k]}: AUC {area:.3f}": accuracy.roc(k) for k, area in areas.items() if not math.isnan(area)}
+    calibrations = {labels[k]: accuracy.calibration(k) for k in events}
+    part = _part(_MOST_CLASSES, len(present))
+    yield f"ROC on {table}{part}", plots.against_diagonal(curves, "False positive rate", "True positive rate")
+    yield f"Calibration{part}", plots.against_diagonal(calibrations, "Predicted probability", "Observed share", "o")
+    shown = matrix.iloc[:_MOST_TABULATED, :_MOST_TABULATED]
+    title = f"Confusion matrix{_part(_MOST_TABULATED, max(matrix.shape))}"
+    yield title, shown.to_html(border=0, float_format="{:.10g}".format)
+
+
+def _part(most: int, classes: int) -> str:
+    return f" ({most} of {classes} classes)" if classes > most else ""
 
 
 def _facts(facts: dict[str, str]) -> str:

@@ -10,17 +10,15 @@ from typing import Any
 from indb_trees.engines.engine import Engine
 from indb_trees.errors import Error, suggestion
 from indb_trees.functions.call import BoundCall
-from indb_trees.functions.spec import Real, Trainer
-from indb_trees.learn.assessment import CLASS_METRICS, VALUE_METRICS
+from indb_trees.functions.spec import Trainer
 from indb_trees.learn.binned import Binned
 from indb_trees.learn.cuts import Levels
 from indb_trees.learn.keyvalue import MAX_PIVOTED
 from indb_trees.learn.nodes import MAX_NODES
-from indb_trees.learn.sample import steady
 from indb_trees.learn.settings import Settings
 from indb_trees.learn.source import Source
 from indb_trees.learn.worth import TESTS
-from indb_trees.model.inputs import class_number
+from indb_trees.model.metrics import CLASS_METRICS, LEAF_METRICS, VALUE_METRICS
 
 Call = BoundCall[Trainer]
 
@@ -35,6 +33,9 @@ def settings_of(call: Call, source: Source | None = None) -> Settings:
     values["assigns_rows"] = "FinalResponseTable" in call.outputs
     if call.function.wraps_trainer:
         values["num_folds"] = None
+    # Pruning follows AutoTune's objective where it can.
+    if values.get("objective") not in LEAF_METRICS:
+        values["objective"] = None
     settings = Settings(**{f.name: values[f.name] for f in fields(Settings) if values.get(f.name) is not None})
     return replace(settings, directions=_directions(call, source)) if source and "Monotone" in call else settings
 
@@ -74,6 +75,9 @@ def _check_pruning(call: Call, has_validation: bool) -> None:
         call.refuse("NumLeaves", reason="needs Prune")
         if "PruningTable" in call.outputs:
             raise Error("A PruningTable needs Prune.", call.outputs["PruningTable"][1])
+    is_judged = call["Prune"] in ("costcomplexity", "reducederror") and "NumLeaves" not in call
+    if not is_judged and call.function.name != "AutoTune":
+        call.refuse("Objective", reason="is for Prune('costcomplexity') or Prune('reducederror'), without NumLeaves")
     if not call.function.wraps_trainer and (call["Prune"] != "costcomplexity" or has_validation or "NumLeaves" in call):
         call.refuse("NumFolds", reason="is for Prune('costcomplexity') without validation rows or NumLeaves")
 
@@ -110,11 +114,16 @@ def check_source(engine: Engine, call: Call, source: Source) -> None:
         raise call.error("ResponseColumn", f"On {engine.dialect.title}, {call.function.name} takes at most {limit}.")
     if call["NumSurrogates"] and source.cells:
         raise call.error("NumSurrogates", f"Surrogates take dense input, or up to {MAX_PIVOTED} attributes.")
-    if call["LossFunction"] == "poisson":
-        if (least := engine.row(f"SELECT min(y) FROM {source.rows}")[0]) < 0:
-            raise call.error("LossFunction", f"'poisson' needs a response of at least 0, but it holds {least:g}.")
-        if call["BaseScore"] is not None and call["BaseScore"] <= 0:
-            raise call.error("BaseScore", "For 'poisson', BaseScore must be above 0.")
+    if call["LossFunction"] == "poisson" and call["BaseScore"] is not None and call["BaseScore"] <= 0:
+        raise call.error("BaseScore", "For 'poisson', BaseScore must be above 0.")
+    check_objective(call, source.labels)
+    check_counts(engine, call, source)
+
+
+def check_counts(engine: Engine, call: Call, source: Source) -> None:
+    """Check that Poisson's loss can take the response of training or validation rows."""
+    if call["LossFunction"] == "poisson" and (least := engine.row(f"SELECT min(y) FROM {source.rows}")[0]) < 0:
+        raise call.error("LossFunction", f"'poisson' needs a response of at least 0, but it holds {least:g}.")
 
 
 def check_levels(call: Call, data: Binned) -> None:
@@ -126,36 +135,13 @@ def check_levels(call: Call, data: Binned) -> None:
             raise call.error("MaxNumCategoricalValues", message)
 
 
-def class_weights(engine: Engine, call: Call, source: Source) -> list[float] | None:
-    if "ClassWeights" not in call:
-        return None
-    items, factors = call.given["ClassWeights"].items, dict[int, float]()
-    if [item.text.strip().lower() for item in items] == ["balanced"]:
-        totals: dict[int, float] = dict(engine.rows(f"SELECT y, sum(w) FROM {source.rows} GROUP BY y"))
-        rounded = steady if source.is_weighted else float
-        return [
-            rounded(source.total_weight) / (len(totals) * rounded(totals.get(k, 1))) for k in range(len(source.labels))
-        ]
-    for item in items:
-        label, _, weight = item.text.rpartition(":")
-        try:
-            factor = Real(0, 1e12, excludes_low=True).parse(weight)
-        except ValueError:
-            raise Error(
-                f"ClassWeights takes 'balanced', or items such as 'yes:10' with a weight above 0, not '{item.text}'.",
-                item.span,
-            ) from None
-        if factors.setdefault(class_number(source.labels, label, item.span), factor) != factor:
-            raise Error(f"ClassWeights gives '{label}' two weights.", item.span)
-    return [factors.get(k, 1) for k in range(len(source.labels))]
-
-
-def objective(call: BoundCall[Any], labels: Sequence[str]) -> str:
+def check_objective(call: BoundCall[Any], labels: Sequence[str]) -> None:
+    """Check that an Objective suits the response."""
     metrics = CLASS_METRICS if labels else VALUE_METRICS
-    if (metric := call["Objective"] or metrics[0]) not in metrics:
+    if (metric := call["Objective"]) not in (None, *metrics):
         kind = "classification" if labels else "regression"
-        raise call.error("Objective", f"The objective {metric} is not for {kind}. Choose from: {', '.join(metrics)}.")
-    return metric
+        options = metrics if call.function.name != "DecisionTree" else [own for own in metrics if own in LEAF_METRICS]
+        raise call.error("Objective", f"The objective {metric} is not for {kind}. Choose from: {', '.join(options)}.")
 
 
 def _directions(call: Call, source: Source) -> tuple[int, ...]:

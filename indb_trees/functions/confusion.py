@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -10,11 +11,12 @@ from dataclasses import replace
 import numpy as np
 
 from indb_trees.engines.dialect import Family
-from indb_trees.errors import Error
+from indb_trees.errors import Error, pointing_at
+from indb_trees.functions.observed import distinct_labels, groupable, label_of
 from indb_trees.functions.running import RESULT, Job
 from indb_trees.learn.settings import Progress
 from indb_trees.learn.source import MAX_CLASSES
-from indb_trees.model.inputs import Kind, level_spellings, read_label
+from indb_trees.model.labels import Classes, label_value
 from indb_trees.model.metrics import Floats, precision_recall_f1
 
 _TABLES = ("CountTable", "StatTable", "AccuracyTable")
@@ -24,42 +26,67 @@ class _ClassEvaluation(Job):
     def check(self) -> None:
         table = self.table("InputTable")
         self.compared = [table.one(self.call.given[name]) for name in ("ObservationColumn", "PredictionColumn")]
+        self.has_booleans = any(column.family is Family.BOOLEAN for column in self.compared)
 
     def counts(self, listed: Sequence[str] = ()) -> tuple[list[str], Floats]:
         """The classes, those `listed` first, and the rows without a NULL by observed and predicted class."""
-        dialect, table = self.dialect, self.table("InputTable")
-        # Beside a column of numbers, 1 and '1.0' are one class.
-        kind = Kind.CODE if any(column.family is Family.NUMBER for column in self.compared) else Kind.TEXT
-        raw = ", ".join(f"{dialect.name(column.name)} AS c{i}" for i, column in enumerate(self.compared))
-        labels = ", ".join(
-            f"{read_label(dialect, f'c{i}', column, kind)} AS l{i}" for i, column in enumerate(self.compared)
-        )
+        engine, dialect, table = self.engine, self.dialect, self.table("InputTable")
+        raw = ", ".join(f"{groupable(dialect, column)} AS c{i}" for i, column in enumerate(self.compared))
+        labels = ", ".join(f"{label_of(dialect, f'c{i}', column)} AS l{i}" for i, column in enumerate(self.compared))
         # Stored first, or the planner would write every row's labels as text, to filter before it groups.
-        counted = self.engine.scratch("pairs", f"SELECT {raw}, count(*) AS n FROM {table.sql} GROUP BY 1, 2")
+        counted = engine.scratch("pairs", f"SELECT {raw}, count(*) AS n FROM {table.sql} GROUP BY 1, 2")
         pairs = f"(SELECT * FROM (SELECT {labels}, n FROM {counted}) WHERE l0 IS NOT NULL AND l1 IS NOT NULL)"
-        found = [
-            label
-            for (label,) in self.engine.rows(
-                f"SELECT l0 FROM {pairs} UNION SELECT l1 FROM {pairs} LIMIT {MAX_CLASSES + 1}"
-            )
-        ]
-        if not 0 < len(found) <= MAX_CLASSES:
-            cause = f"more than {MAX_CLASSES} classes, which is the limit" if found else "no row with both values"
-            raise Error(f"{self.compared[0].name} and {self.compared[1].name} have {cause}.", table.span)
-        found.sort()
+        with pointing_at(table.span):
+            names = self._class_names([distinct_labels(engine, pairs, f"l{i}", self.compared[i]) for i in (0, 1)])
+        found = sorted({*names[0].values(), *names[1].values()})
         with suppress(ValueError):
             found = sorted(found, key=float)
-        classes = list(dict.fromkeys([*(self.spelt(label, found) for label in listed), *found]))
+        classes = list(dict.fromkeys([*self.spelt(listed, found), *found]))
         numbers, counts = {label: k for k, label in enumerate(classes)}, np.zeros((len(classes), len(classes)))
-        for observed, predicted, count in self.engine.rows(f"SELECT l0, l1, sum(n) FROM {pairs} GROUP BY l0, l1"):
-            counts[numbers[observed], numbers[predicted]] = count
+        for observed, predicted, count in engine.rows(f"SELECT l0, l1, sum(n) FROM {pairs} GROUP BY l0, l1"):
+            counts[numbers[names[0][observed]], numbers[names[1][predicted]]] += int(count)
         return classes, counts
 
-    def spelt(self, label: str, classes: Sequence[str]) -> str:
-        """A user's label as the data spells it."""
-        label = label.rstrip(" ")
-        by_value = (level_spellings(classes).get(value, label) for value in level_spellings([label.lower()]))
-        return label if label in classes else next(by_value, label)
+    def _class_names(self, labels: list[list[str]]) -> list[dict[str, str]]:
+        """For each of the two columns, the name of the class that each of its labels means."""
+        both = " and ".join(column.name for column in self.compared)
+        if not labels[0]:
+            raise Error(f"{both} have no row with both values.")
+        # A column of numbers, or else of booleans, spells each class in one way, so it gives the names.
+        ranks = [{Family.NUMBER: 2, Family.BOOLEAN: 1}.get(column.family, 0) for column in self.compared]
+        leader, is_typed = ranks.index(max(ranks)), max(ranks) > 0
+        own, others, classes = labels[leader], labels[1 - leader], Classes(labels[leader], self.has_booleans)
+        spellings, names = Counter(label_value(label) for label in others), {}
+        for label in others:
+            # Among texts, '1' and '01' are two classes if a column has both.
+            k = classes.find(label) if is_typed or spellings[label_value(label)] == 1 else None
+            names[label] = label if k is None else classes.labels[k]
+            if k is None and is_typed:
+                classes.add(label)
+        if set(own).isdisjoint(names.values()) and self._are_spelt_apart(own, others):
+            raise Error(
+                f"{both} have no class in common: one holds '{labels[0][0]}' and the other '{labels[1][0]}'. "
+                "Spell the classes alike."
+            )
+        if len({*own, *names.values()}) > MAX_CLASSES:
+            raise Error(f"{both} have more than {MAX_CLASSES} classes, which is the limit.")
+        unchanged = {label: label for label in own}
+        return [unchanged, names] if leader == 0 else [names, unchanged]
+
+    def _are_spelt_apart(self, own: list[str], others: list[str]) -> bool:
+        """For columns that share no class: whether their spelling is to blame, and not the predictions."""
+        first, second = self.compared
+        if Family.NUMBER in (first.family, second.family) or self.has_booleans:
+            return all(label_value(label, self.has_booleans) is None for label in others)
+        if Family.TIME in (first.family, second.family):
+            return first.type != second.type
+        loosely = Classes([label.strip().lower() for label in own], has_booleans=True)
+        return any(loosely.matches(label.strip().lower()) for label in others)
+
+    def spelt(self, labels: Sequence[str], classes: Sequence[str]) -> list[str]:
+        """The user's labels as the rows spell them. One that no row has stays as it is."""
+        known = Classes(classes, self.has_booleans)
+        return [label.rstrip(" ") if (k := known.find(label)) is None else classes[k] for label in labels]
 
 
 class ConfusionMatrix(_ClassEvaluation):
@@ -87,7 +114,7 @@ class ConfusionMatrix(_ClassEvaluation):
         rows = [[label, *map(int, row)] for label, row in zip(classes, counts, strict=True) if row.any()]
         self.publish("CountTable", {observation: "VARCHAR"} | dict.fromkeys(classes, "BIGINT"), rows)
         self.publish("StatTable", {key: "VARCHAR", "value": "VARCHAR"}, list(_statistics(counts).items()))
-        wanted = [self.spelt(label, classes) for label in self.call["Classes"] or classes]
+        wanted = self.spelt(self.call["Classes"] or classes, classes)
         if absent := [label for label in wanted if label not in classes]:
             raise self.call.error("Classes", f"No row has the class '{absent[0]}'.")
         self.check_distinct([measure, *wanted], "Classes")
@@ -167,6 +194,9 @@ class ClassificationEvaluation(_ClassEvaluation):
 
     def run(self, progress: Progress) -> None:
         classes, counts = self.counts(self.call["Labels"] or ())
+        listed = self.spelt(self.call["Labels"] or (), classes)
+        if repeated := [label for label, times in Counter(listed).items() if times > 1]:
+            raise self.call.error("Labels", f"Labels lists the class '{repeated[0]}' twice.")
         if len(classes) > self.width and "Labels" in self.call:
             raise self.call.error("Labels", f"The rows have the class '{classes[-1]}', which Labels does not list.")
         if len(classes) > self.width:

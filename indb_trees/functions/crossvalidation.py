@@ -11,13 +11,19 @@ from indb_trees.functions.running import RESULT
 from indb_trees.functions.spec import Trainer
 from indb_trees.functions.training import Training
 from indb_trees.learn import holdout
-from indb_trees.learn.assessment import CLASS_METRICS, VALUE_METRICS, assess
+from indb_trees.learn.assessment import assess
 from indb_trees.learn.binned import Binned
 from indb_trees.learn.settings import Fit, Progress
 from indb_trees.learn.source import Source
-from indb_trees.model.inputs import class_number
+from indb_trees.model.labels import class_number
+from indb_trees.model.metrics import CLASS_METRICS, Figures, own_metric
 
-Figures = dict[str, float]
+_USUAL_VALUE_METRICS = ("mse", "mae", "rmse", "msle")
+FOLD_METRICS = (
+    *("misclassification", "log_loss", "auc", "f1", "ks"),
+    *_USUAL_VALUE_METRICS,
+    *("brier", "pinball", "poisson_deviance"),
+)
 
 
 @dataclass(frozen=True)
@@ -39,20 +45,30 @@ class CrossValidation(Training):
     def check(self) -> None:
         super().check()
         counts = dict.fromkeys(["fold", "training_rows", "validation_rows"], "BIGINT")
-        self.columns = counts | dict.fromkeys(CLASS_METRICS + VALUE_METRICS, "DOUBLE")
+        self.columns = counts | dict.fromkeys(FOLD_METRICS, "DOUBLE")
 
     def run(self, progress: Progress) -> None:
         engine, rows = self.engine, []
         with engine.transaction(is_reading=True):
             source = self.read().stored(engine)
+            source = self.weighted(source, self.class_factors(source))
             data = self.binned(self.call, source)
         folds = self.folds(source, self.call["NumFolds"])
+        metrics = CLASS_METRICS if source.labels else (*_USUAL_VALUE_METRICS, self.own_metric(source))
         for number, fold in enumerate(folds, 1):
-            figures = self.measured(self.call, data, fold, CLASS_METRICS if source.labels else VALUE_METRICS)
+            figures = self.measured(self.call, data, fold, metrics)
             counts = [number, source.count - fold.held.count, fold.held.count]
-            rows.append([*counts, *map(figures.get, CLASS_METRICS + VALUE_METRICS)])
+            rows.append([*counts, *map(figures.get, FOLD_METRICS)])
             progress.show("fold", number, len(folds))
         self.publish(RESULT, self.columns, rows)
+
+    def own_metric(self, source: Source) -> str:
+        return own_metric(self.call.function.family, bool(source.labels), self.call["LossFunction"])
+
+    def event(self, source: Source) -> int | None:
+        """The number of the class that TargetEvent names."""
+        given = self.call.given.get("TargetEvent")
+        return class_number(source.labels, given.value, given.items[0].span) if given else None
 
     def folds(self, source: Source, count: int) -> list[Fold]:
         conditions = holdout.folds(self.engine, source.rows, source, count, self.call["Seed"], "folds")
@@ -67,15 +83,13 @@ class CrossValidation(Training):
         on_the_way: Callable[[int, Figures], None] | None = None,
     ) -> Figures:
         """A trainer that needs validation rows takes them from the fold's training rows."""
-        engine, settings, labels = self.engine, settings_of(call, data.source), data.source.labels
-        given = call.given.get("TargetEvent")
-        event = class_number(labels, given.value, given.items[0].span) if given else None
+        engine, settings = self.engine, settings_of(call, data.source)
         most_bins = (
             None if data.source.cells or "NumSplits" in call or "SplitsTable" in self.tables else settings.num_bins
         )
 
         def figures(fit: Fit) -> Figures:
-            return assess(engine, self.model_of(call, data.source, fit), fold.held, metrics, event)
+            return assess(engine, self.model_of(call, data.source, fit), fold.held, metrics, self.event(data.source))
 
         with engine.scratch_space():
             own = data.subset(fold.training, most_bins)

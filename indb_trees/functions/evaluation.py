@@ -5,13 +5,29 @@ from __future__ import annotations
 import math
 
 from indb_trees.engines.dialect import Column, Family
-from indb_trees.errors import Error
+from indb_trees.errors import Error, pointing_at
+from indb_trees.functions.observed import checked_number, distinct_labels, groupable, label_of
 from indb_trees.functions.running import RESULT, Job
 from indb_trees.learn.settings import Progress
-from indb_trees.model.inputs import Kind, read, unreadable
-from indb_trees.model.metrics import REGRESSION
+from indb_trees.model.labels import Classes
+from indb_trees.model.metrics import value_figures
 from indb_trees.model.templates import template
 
+# Teradata's name for each metric, and ours.
+_METRICS = {
+    "MAE": "mae",
+    "MSE": "mse",
+    "MSLE": "strict_msle",
+    "MAPE": "mape",
+    "MPE": "mpe",
+    "RMSE": "rmse",
+    "RMSLE": "rmsle",
+    "ME": "max_error",
+    "R2": "r2",
+    "EV": "ev",
+    "MPD": "poisson_deviance",
+    "MGD": "gamma_deviance",
+}
 _F_TEST = {"F_score": "DOUBLE", "F_Criticalvalue": "DOUBLE", "P_value": "DOUBLE", "F_conclusion": "VARCHAR"}
 _NEEDS = {"AR2": "NumOfIndependentVariables", "FSTAT": "DegreesOfFreedom"}
 _SIGNIFICANCE = 0.05
@@ -22,20 +38,16 @@ class _Evaluation(Job):
         return self.table("InputTable").one(self.call.given[argument])
 
     def number(self, argument: str) -> str:
-        """Teradata's scorers return text, so text that is a number will do."""
-        dialect, column = self.dialect, self.column(argument)
-        name = dialect.name(column.name)
+        column = self.column(argument)
         if column.family not in (Family.NUMBER, Family.TEXT, Family.BOOLEAN):
             raise self.call.error(argument, f"{column.name} is {column.type}, but must hold numbers.")
-        value, wrong = read(dialect, name, column, Kind.NUMBER), unreadable(dialect, name, column, Kind.NUMBER)
-        message = dialect.text(f"{column.name} holds '"), name, dialect.text("', which is not a number.")
-        return dialect.checked(value, wrong, *message) if wrong else value
+        return checked_number(self.dialect, self.dialect.name(column.name), column)
 
 
 class RegressionEvaluation(_Evaluation):
     def check(self) -> None:
         call = self.call
-        usual = [*REGRESSION, *(metric for metric, argument in _NEEDS.items() if argument in call)]
+        usual = [*_METRICS, *(metric for metric, argument in _NEEDS.items() if argument in call)]
         self.metrics = list(dict.fromkeys(metric.upper() for metric in call["Metrics"] or usual))
         for metric in set(self.metrics) & set(_NEEDS):
             call.require(_NEEDS[metric], reason=f"for {metric}")
@@ -47,16 +59,18 @@ class RegressionEvaluation(_Evaluation):
         }
 
     def run(self, progress: Progress) -> None:
-        call, table = self.call, self.table("InputTable")
+        engine, call, table = self.engine, self.call, self.table("InputTable")
         plain = list(dict.fromkeys("R2" if metric in _NEEDS else metric for metric in self.metrics))
-        count, *values = self.engine.row(
-            f"SELECT count(*), {', '.join(REGRESSION[metric] for metric in plain)} "
-            f"FROM (SELECT {self.values}, {self.dialect.number(1)} AS w "
-            f"FROM {table.sql}) WHERE y IS NOT NULL AND p IS NOT NULL"
-        )
-        if not count:
+        # The rows are read more than once, so they are stored unless they are a table already.
+        with engine.transaction(is_reading=True):
+            stored = engine.in_place(table.sql)
+            values = f"SELECT {self.values}, {self.dialect.number(1)} AS w FROM {stored or table.sql}"
+            rows = f"(SELECT * FROM ({values}) WHERE y IS NOT NULL AND p IS NOT NULL)"
+            rows = rows if stored else engine.scratch("values", f"SELECT * FROM {rows}")
+            found = value_figures(engine, rows, ["rows", *(_METRICS[name] for name in plain)])
+        if not (count := found["rows"]):
             raise Error(f"{table.shown} has no row with both an observation and a prediction.", table.span)
-        figures = {name: math.nan if value is None else value for name, value in zip(plain, values, strict=True)}
+        figures = {name: found[_METRICS[name]] for name in plain}
         if "AR2" in self.metrics:
             free = count - call["NumOfIndependentVariables"] - 1
             figures["AR2"] = 1 - (1 - figures["R2"]) * (count - 1) / free if free > 0 else math.nan
@@ -77,34 +91,22 @@ def _f_test(explained: float, model: int, residuals: int) -> dict[str, object]:
 
 class Roc(_Evaluation):
     def check(self) -> None:
-        call, dialect, observed = self.call, self.dialect, self.column("ObservationColumn")
+        call, self.observed = self.call, self.column("ObservationColumn")
         self.id = self.column("ModelIDColumn") if "ModelIDColumn" in call else None
         self.areas = {name.upper(): sql for name, sql in (("AUC", "auc"), ("Gini", "2 * auc - 1")) if call[name]}
         shown = self.areas or ("threshold_value", "tpr", "fpr")
         self.columns = ({self.id.name: self.id.type} if self.id else {}) | dict.fromkeys(shown, "DOUBLE")
-        name, label = dialect.name(observed.name), dialect.text(call["PositiveLabel"].rstrip(" "))
-        if observed.family is Family.BOOLEAN:
-            self.is_positive = f"{name} = {dialect.try_cast(label, 'BOOLEAN')}"
-        elif observed.family is Family.NUMBER:
-            self.is_positive = f"{dialect.as_number(name, Family.NUMBER)} = {dialect.try_cast(label, 'DOUBLE')}"
-        else:
-            self.is_positive = f"{dialect.as_text(name)} = {label}"
         self.score = self.number("ProbabilityColumn")
 
     def run(self, progress: Progress) -> None:
         engine, dialect, call, table = self.engine, self.dialect, self.call, self.table("InputTable")
-        id = self.dialect.name(self.id.name) if self.id else "0"
-        rows = engine.scratch(
-            "scores",
-            f"SELECT * FROM (SELECT {id} AS model, {self.score} AS score, "
-            f"{dialect.cast(f'({self.is_positive})::INTEGER', 'TINYINT')} AS positive "
-            f"FROM {table.sql}) WHERE score IS NOT NULL AND positive IS NOT NULL AND model IS NOT NULL",
+        id = dialect.name(self.id.name) if self.id else "0"
+        items = f"{id} AS model, {self.score} AS score, {groupable(dialect, self.observed)} AS observed"
+        stored = engine.scratch(
+            "scores", f"SELECT * FROM (SELECT {items} FROM {table.sql}) WHERE score IS NOT NULL AND model IS NOT NULL"
         )
-        low, high, any_positive = engine.row(f"SELECT min(score), max(score), max(positive) FROM {rows}")
-        if not any_positive:
-            raise call.error(
-                "PositiveLabel", f"No row with a probability has the PositiveLabel '{call['PositiveLabel']}'."
-            )
+        rows = self._with_positives(stored)
+        low, high = engine.row(f"SELECT min(score), max(score) FROM {rows}")
         if low < 0 or high > 1:
             raise call.error(
                 "ProbabilityColumn", f"Probabilities lie from 0 to 1, but one is {low if low < 0 else high:g}."
@@ -128,3 +130,15 @@ class Roc(_Evaluation):
             items = ", ".join(f"{sql} AS {self.quoted(name)}" for name, sql in self.areas.items())
             areas = engine.scratch("areas", f"SELECT {shown}{items} FROM ({ranking}) ORDER BY model ASC")
             self.contents[RESULT] = f"SELECT * FROM {areas}"
+
+    def _with_positives(self, stored: str) -> str:
+        """A FROM item of the rows that have a class, with 1 as `positive` if it is the PositiveLabel, and else 0."""
+        engine, dialect, wanted = self.engine, self.dialect, self.call["PositiveLabel"]
+        label, values = label_of(dialect, "observed", self.observed), f"(SELECT DISTINCT observed FROM {stored})"
+        with pointing_at(self.call.given["ObservationColumn"].span):
+            labels = distinct_labels(engine, values, label, self.observed)
+        if (k := Classes(labels, self.observed.family is Family.BOOLEAN).find(wanted)) is None:
+            raise self.call.error("PositiveLabel", f"No row with a probability has the PositiveLabel '{wanted}'.")
+        positive = f"({label} = {dialect.text(labels[k])})::INTEGER AS positive"
+        classes = engine.scratch("classes", f"SELECT observed, {positive} FROM {values} WHERE {label} IS NOT NULL")
+        return f"(SELECT model, score, positive FROM {stored} JOIN {classes} USING (observed))"

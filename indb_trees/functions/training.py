@@ -8,29 +8,31 @@ from dataclasses import replace
 import numpy as np
 
 from indb_trees.engines.engine import TableName
-from indb_trees.errors import Error
-from indb_trees.functions.arguments import check_arguments, check_levels, check_source, class_weights, settings_of
+from indb_trees.errors import Error, pointing_at
+from indb_trees.functions.arguments import check_arguments, check_counts, check_levels, check_source, settings_of
 from indb_trees.functions.call import BoundCall
 from indb_trees.functions.lookalikes import check_inputs, check_response
 from indb_trees.functions.messages import messages_of
 from indb_trees.functions.reading import Reading
 from indb_trees.functions.running import RESULT, Job
 from indb_trees.functions.spec import Trainer
+from indb_trees.functions.weighting import class_weights
 from indb_trees.learn import holdout
-from indb_trees.learn.assessment import assess, usual_metrics
+from indb_trees.learn.assessment import assess
 from indb_trees.learn.binned import Binned
 from indb_trees.learn.cuts import Cuts, Levels
 from indb_trees.learn.prepare import bin_like, prepare
 from indb_trees.learn.settings import Fit, Progress
 from indb_trees.learn.source import Source
 from indb_trees.model import table as model_table
+from indb_trees.model.metrics import usual_metrics
 from indb_trees.model.model import Header, Model
 
 _MESSAGES = {"message": "VARCHAR"}
 _HISTORY = {"round": "INTEGER", "training_loss": "DOUBLE", "validation_loss": "DOUBLE"}
 _PRUNING = {"step": "INTEGER", "alpha": "DOUBLE", "leaves": "INTEGER"}
 _PRUNING |= dict.fromkeys(["impurity", "training_error", "estimated_error", "validation_error"], "DOUBLE")
-_PRUNING |= {"is_chosen": "BOOLEAN"}
+_PRUNING |= {"is_chosen": "BOOLEAN", "training_loss": "DOUBLE", "validation_loss": "DOUBLE"}
 # A single tree keeps the levels of each category with up to this many, for Teradata's layout.
 _MOST_LEVELS_KEPT = 1000
 
@@ -54,7 +56,7 @@ class Training(Job):
         # One transaction, so that every scan of the inputs sees the same rows.
         with self.engine.transaction(is_reading=True):
             started, source = time.perf_counter(), self.read()
-            source, held, data = self.prepared(self.call, source, self.reading.validation(source))
+            source, held, data = self.prepared(self.call, source, self.read_validation(source))
         messages = self.train(self.call, source, held, data, progress)
         rows = [(message,) for message in [*messages, f"Seconds: {time.perf_counter() - started:.2f}"]]
         self.publish(RESULT, _MESSAGES, rows)
@@ -69,6 +71,12 @@ class Training(Job):
         settings_of(self.call, source)
         return source
 
+    def read_validation(self, like: Source) -> Source | None:
+        """The rows of the ValidationTable, if there is one."""
+        if held := self.reading.validation(like):
+            check_counts(self.engine, self.call, held)
+        return held
+
     def prepared(
         self, call: BoundCall[Trainer], source: Source, held: Source | None
     ) -> tuple[Source, Source | None, Binned]:
@@ -78,14 +86,23 @@ class Training(Job):
         if held is None and fraction:
             is_held = holdout.validation_rows(engine, source.rows, source, fraction, settings.seed, "validation")
             source, held = source.where(engine, f"NOT {is_held}"), source.where(engine, is_held)
-        held = held and held.stored(engine)
-        data = self.binned(call, source, held if settings.uses_validation else None)
+        factors = self.class_factors(source)
+        held = held and self.weighted(held.stored(engine), factors)
+        data = self.binned(call, self.weighted(source, factors), held if settings.uses_validation else None)
         return source, held, data
+
+    def class_factors(self, source: Source) -> list[float] | None:
+        """What ClassWeights makes of these training rows. The rows that judge the model take the same factors."""
+        if given := self.call.given.get("ClassWeights"):
+            with pointing_at(given.span):
+                return class_weights(self.engine, given.value, source.labels, source.rows)
+        return None
+
+    def weighted(self, source: Source, factors: list[float] | None) -> Source:
+        return source.with_class_weights(self.engine, factors) if factors else source
 
     def binned(self, call: BoundCall[Trainer], source: Source, held: Source | None = None) -> Binned:
         engine, with_ids = self.engine, "FinalResponseTable" in call.outputs
-        if factors := class_weights(engine, call, source):
-            source, held = source.with_class_weights(engine, factors), held and held.with_class_weights(engine, factors)
         data = prepare(engine, source, settings_of(call), self.reading.own_cuts(source), with_ids, call.function.family)
         check_levels(call, data)
         check_inputs(self.reading, data)
@@ -100,7 +117,8 @@ class Training(Job):
             fit = call.function.fit(data, settings_of(call, source), progress)
         statistics, notes = dict(fit.statistics), list(fit.notes)
         if held:
-            figures = assess(self.engine, self.model_of(call, source, fit), held, usual_metrics(held.labels))
+            model = self.model_of(call, source, fit)
+            figures = assess(self.engine, model, held, usual_metrics(model.header))
             statistics["validation"] = {"rows": held.count, **figures}
             notes += [
                 f"Validation {name}: {value:.6g}" if name != "rows" else f"Validation rows: {value}"
@@ -128,6 +146,9 @@ class Training(Job):
         )
         fits &= bool(model_table.PORTABLE_TYPE.fullmatch(response.type))
         arguments = {argument.name: call[argument.name] for argument in call.function.arguments}
+        if weight := self.reading.target.weight:
+            # By its name, since another table may hold it at another position.
+            arguments["WeightColumn"] = weight.name
         header = Header(
             function=call.function.family,
             response=response.name,

@@ -8,19 +8,20 @@ import time
 from contextlib import closing
 from dataclasses import replace
 
-from indb_trees.functions.arguments import check_arguments, check_source, objective
+from indb_trees.functions.arguments import check_arguments, check_source
 from indb_trees.functions.call import BoundCall, Given
-from indb_trees.functions.crossvalidation import CrossValidation, Figures, Fold
+from indb_trees.functions.crossvalidation import CrossValidation, Fold
+from indb_trees.functions.objectives import UNDEFINED_BY_PREDICTION, why_undefined
 from indb_trees.functions.ranges import RANGES, Ranges
 from indb_trees.functions.running import RESULT
 from indb_trees.functions.search import Point, Range, search
 from indb_trees.functions.spec import Real, Trainer, Whole
 from indb_trees.functions.trials import Hopeless, Trial, Trials
 from indb_trees.learn import holdout
-from indb_trees.learn.assessment import HIGHER_IS_BETTER
 from indb_trees.learn.binned import Binned
 from indb_trees.learn.settings import Progress
 from indb_trees.learn.source import Source
+from indb_trees.model.metrics import Figures, as_loss
 
 # A search that only proposes what it has tried has run out of points.
 _MOST_REPEATS = 200
@@ -44,10 +45,11 @@ class Tuning(CrossValidation):
         engine, call, self.started = self.engine, self.call, time.perf_counter()
         with engine.transaction(is_reading=True):
             source = self.read().stored(engine)
-            held = self.reading.validation(source)
+            held = self.read_validation(source)
             held = held and held.stored(engine)
-            ranges, self.metric = self._checked_ranges(source), objective(call, source.labels)
+            ranges, self.metric = self._checked_ranges(source), call["Objective"] or self.own_metric(source)
             training, folds = self._dealt(source, held)
+            self._check_folds(source, folds)
             most_bins = max(call["NumBins"], int(ranges["NumBins"].high) if "NumBins" in ranges else 0)
             data = self.binned(self._with({"NumBins": most_bins} if "NumBins" in ranges else {}), training)
         try:
@@ -60,9 +62,8 @@ class Tuning(CrossValidation):
             winner = self._with(best.point)
             everything = source.joined(engine, held) if held else source
             self.train(winner, *self.prepared(winner, everything, None), progress)
-        sign = -1 if self.metric in HIGHER_IS_BETTER else 1
         rows = [
-            [number, trial.status, sign * trial.loss if trial.status == "complete" else None, trial is best]
+            [number, trial.status, self._figure(trial), trial is best]
             + [
                 trial.point.get(name, call[name] if name != "SplitMeasure" or source.labels else "variance")
                 for name in ranges
@@ -72,22 +73,49 @@ class Tuning(CrossValidation):
         ]
         self.publish(RESULT, self.columns, rows)
 
+    def _figure(self, trial: Trial) -> float | None:
+        is_measured = trial.status == "complete" and math.isfinite(trial.loss)
+        return as_loss(self.metric, trial.loss) if is_measured else None
+
     def _dealt(self, source: Source, held: Source | None) -> tuple[Source, list[Fold]]:
-        """The rows to bin, and the folds. Plain validation rows have no say in the bins."""
+        """The rows to bin and the folds, with their class weights. Plain validation rows have no say in the bins."""
         engine, call = self.engine, self.call
         if "NumFolds" in call:
+            source = self.weighted(source, self.class_factors(source))
             return source, self.folds(source, call["NumFolds"])
         if held is None:
             fraction = call["ValidationFraction"] or holdout.DEFAULT_FRACTION
             is_held = holdout.validation_rows(engine, source.rows, source, fraction, call["Seed"], "validation")
             source, held = source.where(engine, f"NOT {is_held}"), source.where(engine, is_held).stored(engine)
-        return source, [Fold("TRUE", held)]
+        factors = self.class_factors(source)
+        return self.weighted(source, factors), [Fold("TRUE", self.weighted(held, factors))]
+
+    def _check_folds(self, source: Source, folds: list[Fold]) -> None:
+        """Refuse an objective that some fold's responses leave undefined, whatever the trial."""
+        for number, fold in enumerate(folds, 1):
+            if cause := why_undefined(self.engine, self.metric, fold.held.rows, source.labels, self.event(source)):
+                where, remedy = "the validation rows", "Hold out more rows"
+                if len(folds) > 1:
+                    where, remedy = f"fold {number} of {len(folds)}", "Use fewer folds"
+                remedy = f"{remedy}, or leave" if source.labels else "Leave"
+                raise self.call.error(
+                    "Objective",
+                    f"The objective {self.metric} is undefined on {where}, where {cause}{self._scarcity(source)}. "
+                    f"{remedy} out Objective to tune by {self.own_metric(source)}.",
+                )
+
+    def _scarcity(self, source: Source) -> str:
+        """Words on the rarest class, which is why a fold can lack one."""
+        if not source.labels:
+            return ""
+        y, rows = self.engine.row(f"SELECT y, count(*) FROM {source.rows} GROUP BY y ORDER BY 2 ASC, 1 ASC LIMIT 1")
+        return f". The rarest class, '{source.labels[y]}', has {rows} of the {source.count} rows"
 
     def _search(self, ranges: dict[str, Range], data: Binned, folds: list[Fold], progress: Progress) -> None:
         call, repeats = self.call, 0
         self._try(Trial({}), data, folds)
         if math.isinf(self.trials[0].loss):
-            raise call.error("Objective", f"The objective {self.metric} is undefined on the validation rows.")
+            raise call.error("Objective", f"The objective {self.metric} is undefined: {UNDEFINED_BY_PREDICTION}.")
         with closing(search(call["SearchMethod"], ranges, max(1, call["MaxEvals"] - 1), call["Seed"])) as points:
             point: Point | None = next(points)
             while point and len(self.trials) < call["MaxEvals"] and not self._is_late() and repeats < _MOST_REPEATS:
@@ -105,7 +133,7 @@ class Tuning(CrossValidation):
 
         def loss_of(figures: Figures) -> float:
             value = figures[self.metric]
-            return math.inf if math.isnan(value) else -value if self.metric in HIGHER_IS_BETTER else value
+            return math.inf if math.isnan(value) else as_loss(self.metric, value)
 
         def judge(folds: int, checkpoint: int, loss: float) -> None:
             self.trials.judge(trial, folds, checkpoint, loss)

@@ -14,6 +14,7 @@ from indb_trees.learn.criteria import Floats, SecondOrder
 from indb_trees.learn.lanes import scale_for
 from indb_trees.learn.rounds import Batch
 from indb_trees.learn.settings import Settings, reported
+from indb_trees.model import metrics
 from indb_trees.model.model import Combine
 
 # Past these log odds, a DOUBLE cannot tell a probability from 1.
@@ -96,10 +97,10 @@ class Squared(Loss):
         self.data.assign("DOUBLE", {"residual": f"residual - {self._at(*steps[0])}"})
 
     def row_loss(self) -> str:
-        return "residual * residual"
+        return metrics.squared_error("residual")
 
     def row_accuracy(self) -> str:
-        return "residual * residual"
+        return metrics.squared_error("residual")
 
 
 class Quantile(Squared):
@@ -126,7 +127,7 @@ class Quantile(Squared):
         return np.where(trees.input < 0, leaves, trees.summed((leaves * mass)[None])[0] / np.where(mass > 0, mass, 1))
 
     def row_loss(self) -> str:
-        return f"residual * ({self.number(self.share)} - (residual < 0)::INTEGER)"
+        return metrics.pinball(self.data.dialect, "residual", self.share)
 
     def _quantiles(self, rows: Binned, node: str, value: str, count: int) -> Floats:
         """Of each node's values, by weight. Where it falls between two values, their mean."""
@@ -148,7 +149,7 @@ class Absolute(Quantile):
     name = "absolute"
 
     def row_loss(self) -> str:
-        return "abs(residual)"
+        return metrics.absolute_error("residual")
 
 
 class Poisson(Loss):
@@ -173,10 +174,10 @@ class Poisson(Loss):
         self.data.assign("DOUBLE", {"expected": f"expected * {self._at(leaf, np.exp(values))} + 1e-300"})
 
     def row_loss(self) -> str:
-        return "2 * (expected - y + CASE WHEN y > 0 THEN y * ln(y / expected) ELSE 0 END)"
+        return metrics.poisson_deviance("y", "expected")
 
     def row_accuracy(self) -> str:
-        return "pow(y - expected, 2)"
+        return metrics.squared_error("y - expected")
 
 
 class Binomial(Loss):
@@ -199,7 +200,7 @@ class Binomial(Loss):
         self.data.assign("DOUBLE", {"odds": f"odds * {self._at(leaf, np.exp(-values))}"})
 
     def row_loss(self) -> str:
-        return f"least(ln(1 + CASE y WHEN 1 THEN odds ELSE 1 / (odds + 1e-300) END), {_MAX_LOG_ODDS})"
+        return metrics.log_loss("1 / (1 + CASE y WHEN 1 THEN odds ELSE 1 / (odds + 1e-300) END)")
 
     def row_accuracy(self) -> str:
         return "((odds < 1) = (y = 1))::INTEGER"
@@ -234,7 +235,7 @@ class Softmax(Loss):
             self.data.assign("DOUBLE", {"total": self.data.dialect.total(self.shares)})
 
     def row_loss(self) -> str:
-        return f"ln(total / {self.data.dialect.pick(self.shares, 'y')})"
+        return metrics.log_loss(f"{self.data.dialect.pick(self.shares, 'y')} / total")
 
     def row_accuracy(self) -> str:
         return f"({self.data.dialect.greatest_of(self.shares)} = y)::INTEGER"

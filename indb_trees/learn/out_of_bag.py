@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
+
 from indb_trees.learn.binned import Binned
 from indb_trees.learn.criteria import Floats
 from indb_trees.learn.grower import Grower
 from indb_trees.learn.settings import reported
+from indb_trees.model.metrics import Figures, class_figures, value_figures
 
 
 class OutOfBag:
@@ -34,22 +37,25 @@ class OutOfBag:
         self.votes = engine.scratch("votes", f"SELECT rid, {sums} FROM ({votes}) GROUP BY rid")
         engine.drop(rows, *earlier)
 
-    def figures(self) -> dict[str, float]:
-        data, weight = self.data, self.data.weight
-        rows = f"{self.votes} JOIN {data.table} USING (rid)"
-        if data.source.labels:
-            shares = [data.dialect.rounded(f"{name} / trees * 1e12") for name in self.outputs]
-            wrong = f"({data.dialect.greatest_of(shares)} <> y)::INTEGER * {data.dialect.number(1)}"
-            (rate,) = data.engine.row(f"SELECT sum({weight} * {wrong}) / sum({weight}) FROM {rows}")
-            return {} if rate is None else {"Out-of-bag error rate": reported(rate)}
-        centered = f"(y - {data.dialect.number(data.mean_response)})"
-        error, variance = data.engine.row(
-            f"SELECT sum({weight} * pow({centered} - v0 / trees, 2)) / sum({weight}), "
-            f"sum({weight} * pow({centered}, 2)) / sum({weight}) FROM {rows}"
-        )
-        if error is None:
-            return {}
-        return {
-            "Out-of-bag mean squared residual": reported(error),
-            "Out-of-bag percent of variance explained": reported(100 * (1 - error / variance) if variance else 0),
-        }
+    def figures(self) -> Figures:
+        """Measure each row's mean vote. There are no figures if every tree drew every row."""
+        found = self._class_figures() if self.data.source.labels else self._value_figures()
+        return {f"Out-of-bag {name}": reported(figure) for name, figure in found.items() if not math.isnan(figure)}
+
+    def _class_figures(self) -> Figures:
+        dialect = self.data.dialect
+        # Rounded, so that the order of a sum cannot break a tie.
+        guess = dialect.greatest_of([dialect.rounded(f"{name} / trees * 1e12") for name in self.outputs])
+        chances = ", ".join(f"{name} / trees AS p{k}" for k, name in enumerate(self.outputs))
+        rows = self._rows(f"y, {guess} AS guess, {chances}")
+        found = class_figures(self.data.engine, rows, len(self.outputs), ["misclassification", "brier"])
+        return {"error rate": found["misclassification"], "Brier score": found["brier"]}
+
+    def _value_figures(self) -> Figures:
+        # The votes lie around the mean.
+        rows = self._rows(f"y - {self.data.dialect.number(self.data.mean_response)} AS y, v0 / trees AS p")
+        found = value_figures(self.data.engine, rows, ["mse", "r2"])
+        return {"mean squared residual": found["mse"], "percent of variance explained": 100 * found["r2"]}
+
+    def _rows(self, items: str) -> str:
+        return f"(SELECT {self.data.weight} AS w, {items} FROM {self.votes} JOIN {self.data.table} USING (rid))"

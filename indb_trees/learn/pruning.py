@@ -11,6 +11,7 @@ from indb_trees.learn.criteria import Criterion, Floats, Impurity
 from indb_trees.learn.lanes import Integers
 from indb_trees.learn.nodes import majority
 from indb_trees.learn.trees import Trees
+from indb_trees.model.metrics import leaf_losses
 
 _TIE = 1e-12
 
@@ -74,6 +75,12 @@ def errors(tree: Trees, criterion: Criterion, stats: Floats, squares: float) -> 
         return np.asarray(criterion.mass(stats) - stats[1 + majority(tree.stats), np.arange(len(tree.tree))])
     value = criterion.means(tree.stats)[0]
     return np.asarray(stats[1] * (squares / stats[1, 0] + value**2) - 2 * value * stats[2])
+
+
+def probability_losses(tree: Trees, metric: str, stats: Floats, is_smoothed: bool) -> Floats:
+    """The loss of each node's probabilities, on rows with the given `stats`. Laplace smoothing adds 1 to each class."""
+    totals = tree.stats[1:] + is_smoothed
+    return leaf_losses(metric, totals / totals.sum(axis=0), stats[1:])
 
 
 def pessimistic_errors(rows: Floats, wrong: Floats, confidence: float) -> Floats:

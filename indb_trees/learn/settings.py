@@ -52,6 +52,8 @@ class Settings:
     missing_values: str = "learn"
     alpha: float | None = None
     prune: str = "none"
+    # The metric that judges subtrees; otherwise the tree's own.
+    objective: str | None = None
     confidence: float = 0.25
     num_folds: int = 10
     num_leaves: int | None = None

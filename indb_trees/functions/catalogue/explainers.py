@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from indb_trees.functions.catalogue.scorers import ACCUMULATE, INPUTS, MODEL, MODEL_TYPE, ROUNDS, ROWS
-from indb_trees.functions.catalogue.terms import COLUMN, COLUMNS, NAME, argument, flag, table
-from indb_trees.functions.catalogue.wrappers import OBJECTIVES
-from indb_trees.functions.explaining import FeatureImportance, PartialDependence, TreeRules
+from indb_trees.functions.catalogue.terms import CLASS_WEIGHTS, COLUMN, COLUMNS, NAME, argument, flag, table
+from indb_trees.functions.catalogue.wrappers import OBJECTIVE
+from indb_trees.functions.dependence import USUAL_LEVELS, USUAL_POINTS, PartialDependence
+from indb_trees.functions.explaining import TreeRules
+from indb_trees.functions.importance import FeatureImportance
 from indb_trees.functions.publishing import Publishing
 from indb_trees.functions.shap import Shap, TDShap
-from indb_trees.functions.spec import Choice, Function, Whole
+from indb_trees.functions.spec import Choice, Function, Real, Whole
 
 _SAMPLE = (
     argument("MaxRows", Whole(1), 20_000, "Of more rows, a sample of so many is used."),
@@ -32,7 +34,15 @@ EXPLAINERS = (
         arguments=(
             *ROWS,
             argument("ResponseColumn", COLUMN, None, "Otherwise the column that the model was trained on."),
-            argument("Objective", OBJECTIVES, None, "Otherwise misclassification or mse."),
+            OBJECTIVE,
+            argument(
+                "Quantile",
+                Real(0, 1, excludes_low=True, excludes_high=True),
+                None,
+                "For `pinball`; otherwise the model's.",
+            ),
+            argument("WeightColumn", COLUMN, None, "Otherwise the model's, if the rows have that column."),
+            argument("ClassWeights", CLASS_WEIGHTS, None, "Otherwise the model's."),
             *_SAMPLE,
         ),
         runner=FeatureImportance,
@@ -69,12 +79,18 @@ EXPLAINERS = (
     Function(
         "PartialDependence",
         "For each `feature` and some of its values: the mean `prediction` if every row had that `value`. For classes "
-        "it is the probability of `label`: the second of two, or each of more.",
+        "it is the probability of `label`: the second of two, or each of more. `numeric_value` is an ordered value "
+        "as a number, in seconds for a time. `levels_left_out` counts a category's levels that are not shown.",
         inputs=INPUTS,
         arguments=(
             *ROWS,
             argument("InputColumns", COLUMNS, None, "The features; otherwise all that the model uses."),
-            argument("NumPoints", Whole(1, 1000), 20, "The most values of each."),
+            argument(
+                "NumPoints",
+                Whole(1, 1000),
+                None,
+                f"The most values of each; otherwise {USUAL_POINTS}, or {USUAL_LEVELS} levels.",
+            ),
             *_SAMPLE,
         ),
         runner=PartialDependence,

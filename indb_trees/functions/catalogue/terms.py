@@ -8,6 +8,7 @@ from indb_trees.functions.spec import Argument, Flag, Named, Text, Values
 
 COLUMN, COLUMNS, LABELS = Text("a column"), Text("columns or ranges", is_list=True), Text("labels", is_list=True)
 NAME, ROW_KEY = Text("a name"), Text("'input:column' items", is_list=True)
+CLASS_WEIGHTS = Text("'balanced', or 'label:weight' items", is_list=True)
 
 
 def argument(names: str, values: Values, default: object, help: str, required: bool = False) -> Argument:

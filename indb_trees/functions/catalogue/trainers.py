@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from indb_trees.functions.catalogue.terms import COLUMN, COLUMNS, ROW_KEY, argument, changed, flag, table
+from indb_trees.functions.catalogue.terms import CLASS_WEIGHTS, COLUMN, COLUMNS, ROW_KEY, argument, changed, flag, table
 from indb_trees.functions.spec import Argument, Choice, Flag, Real, Text, Trainer, Whole
 from indb_trees.functions.training import Training
 from indb_trees.learn.adaboost import adaboost
 from indb_trees.learn.boosting import xgboost
 from indb_trees.learn.decision_tree import decision_tree
 from indb_trees.learn.forest import decision_forest
+from indb_trees.model.metrics import LEAF_METRICS
 
 _SHARE, _PROPER_SHARE = Real(0, 1, excludes_low=True), Real(0, 1, excludes_low=True, excludes_high=True)
 _TRAINING_INPUTS = (
@@ -76,12 +77,7 @@ _TRAINING = (
         None,
         "Hold out this share of each class; otherwise 0.3 if validation rows are needed.",
     ),
-    argument(
-        "ClassWeights",
-        Text("'balanced', or 'label:weight' items", True),
-        None,
-        "Multiplies the weight of each class's rows.",
-    ),
+    argument("ClassWeights", CLASS_WEIGHTS, None, "Multiplies the weight of each class's rows."),
 )
 _CUTS = (
     argument("NumSplits", Whole(1, 10_000), None, "Use this many cuts by Teradata's rule, instead of NumBins."),
@@ -171,6 +167,12 @@ DECISION_TREE = Trainer(
         ),
         argument("Confidence", _PROPER_SHARE, 0.25, "For `c45`: the lower, the harder it prunes."),
         argument("NumLeaves", Whole(1), None, "Keep the largest subtree on the way that has at most so many leaves."),
+        argument(
+            "Objective",
+            Choice(*LEAF_METRICS),
+            None,
+            "What `costcomplexity` and `reducederror` judge subtrees by; otherwise `brier` or `mse`.",
+        ),
     ),
     runner=Training,
     family="DecisionTree",

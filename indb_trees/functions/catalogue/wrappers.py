@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 from indb_trees.functions.catalogue.terms import NAME, argument, changed, table
-from indb_trees.functions.crossvalidation import CrossValidation
+from indb_trees.functions.crossvalidation import FOLD_METRICS, CrossValidation
 from indb_trees.functions.spec import Choice, Function, Real, Text, Trainer, Whole
 from indb_trees.functions.tuning import Tuning
-from indb_trees.learn.assessment import CLASS_METRICS, VALUE_METRICS
+from indb_trees.model.metrics import CLASS_METRICS, VALUE_METRICS
 
 _FUNCTION = argument(
     "Function", NAME, None, "The trainer. Its inputs and arguments are this call's too.", required=True
@@ -20,13 +20,19 @@ _EVENT = argument(
     "The class of AUC, F1 and KS; otherwise the second of two, or the mean of more.",
 )
 _SAS_OBJECTIVES = {"misc": "misclassification", "mcll": "log_loss", "ase": "mse", "rase": "rmse"}
-OBJECTIVES = Choice(*CLASS_METRICS, *VALUE_METRICS, others=_SAS_OBJECTIVES)
+OBJECTIVE = argument(
+    "Objective",
+    Choice(*CLASS_METRICS, *VALUE_METRICS, others=_SAS_OBJECTIVES),
+    None,
+    "Otherwise XGBoost's own loss, and for the other trainers `brier` or `mse`.",
+)
 
 WRAPPERS = (
     Function(
         "CrossValidate",
         "For each `fold`: `training_rows`, `validation_rows`, and the metrics "
-        f"{', '.join(f'`{name}`' for name in CLASS_METRICS + VALUE_METRICS)}. Those of the other model type are NULL.",
+        f"{', '.join(f'`{name}`' for name in FOLD_METRICS)}. Those of the other model type are NULL, "
+        "and so are the last two unless they are the model's own loss.",
         arguments=(_FUNCTION, argument("NumFolds", Whole(2, 100), 5, "Each has its share of each class."), _EVENT),
         runner=CrossValidation,
         is_job=True,
@@ -39,12 +45,7 @@ WRAPPERS = (
         arguments=(
             _FUNCTION,
             argument("SearchMethod", Choice("ga", "bayesian", "lhs", "random", "grid"), "ga", "How trials are picked."),
-            argument(
-                "Objective",
-                OBJECTIVES,
-                None,
-                "Otherwise misclassification or mse.",
-            ),
+            OBJECTIVE,
             argument("MaxEvals", Whole(1, 10_000), 50, "The most trials."),
             argument("MaxTime", Real(0), 36_000, "Seconds after which the search ends."),
             argument("NumFolds", Whole(2, 100), None, "Judge by cross-validation instead of validation rows."),
