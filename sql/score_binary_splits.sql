@@ -1,5 +1,4 @@
 -- A split in two is the rule of its first branch.
-SELECT parent_id, id, {slot} AS slot, comparison, high, missing, from_json(levels, '["VARCHAR"]') AS levels
-FROM indb_nodes
-WHERE node > 0
-QUALIFY node = min(node) OVER (PARTITION BY parent_id)
+SELECT parent_id, id, slot, comparison, high, missing, {level_slots}
+FROM indb_rules
+QUALIFY id = min(id) OVER (PARTITION BY parent_id)

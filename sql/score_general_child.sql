@@ -2,5 +2,6 @@
 coalesce(list_filter(split.rules, lambda rule: CASE
     WHEN rule.comparison = '<' THEN
         coalesce({number} >= rule.low, {number} IS NOT NULL) AND coalesce({number} < rule.high, TRUE)
-    WHEN {text} IS NOT NULL THEN list_contains(rule.levels, {text}) = (rule.comparison = 'in')
+    WHEN rule.comparison = 'in' THEN {listing} = rule.id
+    WHEN rule.comparison = 'not in' THEN {text} IS NOT NULL AND {listing} IS NULL
 END)[1].id, split.missing_id)

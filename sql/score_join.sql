@@ -5,8 +5,18 @@ WITH indb_rows AS MATERIALIZED (
 ),
 indb_nodes AS MATERIALIZED (
     SELECT (tree::BIGINT << 32) + node AS id, (tree::BIGINT << 32) + parent AS parent_id, *
-    FROM ({nodes})
+    FROM (SELECT 0 AS rank, * FROM ({nodes}) UNION ALL SELECT output + 1, * FROM ({surrogates}))
     WHERE tree < {tree_count}
+),
+-- The rules of a split's own branches have rank 0, and each surrogate's the next.
+indb_rules AS (
+    SELECT *, {slot} AS slot FROM indb_nodes WHERE node > 0
+),
+-- Each level that a rule lists, so that a join finds it among any number.
+indb_levels AS MATERIALIZED (
+    SELECT parent_id, rank, id, unnest(from_json(levels, '["VARCHAR"]')) AS level
+    FROM indb_nodes
+    WHERE comparison = 'in'
 ),
 indb_splits AS MATERIALIZED (
 {splits}

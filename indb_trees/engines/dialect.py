@@ -145,6 +145,10 @@ class Dialect(Spelling, ABC):
     def as_level(self, sql: str) -> str:
         """`as_text`, also without leading blanks, and with accents composed (NFC) if the engine can."""
 
+    def bytewise(self, sql: str) -> str:
+        """A text that is compared, grouped and hashed in the same way under any setting."""
+        return sql
+
     def spellings(self, level: str) -> set[str]:
         """What `as_level` may give for a level."""
         return {level}
@@ -247,7 +251,15 @@ class Dialect(Spelling, ABC):
 
     @abstractmethod
     def level_number(self, sql: str, levels: Sequence[str]) -> str:
-        """The position of a text in `levels`, or NULL."""
+        """The position of a text in `levels`, or NULL. Its cost for a row does not grow with their number."""
+
+    @abstractmethod
+    def text_at(self, texts: Sequence[str], index: str) -> str:
+        """The constant `texts[index]`."""
+
+    def translated(self, sql: str, texts: Mapping[str, str]) -> str:
+        """What `texts` has for a text, or NULL."""
+        return self.text_at(list(texts.values()), self.level_number(sql, list(texts)))
 
     def unnested(self, arrays: Mapping[str, str]) -> str:
         """Select items that turn a row into one for each place in lists of one length. The keys name them."""

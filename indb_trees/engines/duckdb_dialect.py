@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 from indb_trees.engines.dialect import Column, Dialect, Family
 
 _LONG_LIST = 3000
+# Up to this many, searching a list from its start is the quickest.
+_FEW_LEVELS = 64
 
 
 class DuckDBDialect(Dialect):
@@ -43,20 +46,27 @@ class DuckDBDialect(Dialect):
         return f"coalesce({', '.join(self.as_number(f'TRY_CAST({sql}::VARCHAR AS {t})', family) for t in types)})"
 
     def as_text(self, sql: str) -> str:
-        return f"(rtrim(CAST({sql} AS VARCHAR), ' ') COLLATE \"binary\")"
+        # Trimming decodes the whole text, so it is done only where it is needed.
+        text = f"CAST({sql} AS VARCHAR)"
+        return self.bytewise(f"CASE WHEN suffix({text}, ' ') THEN rtrim({text}, ' ') ELSE {text} END")
 
     def as_level(self, sql: str) -> str:
-        return f"(nfc_normalize(trim(CAST({sql} AS VARCHAR), ' ')) COLLATE \"binary\")"
+        text = f"CAST({sql} AS VARCHAR)"
+        trimmed = f"CASE WHEN prefix({text}, ' ') OR suffix({text}, ' ') THEN trim({text}, ' ') ELSE {text} END"
+        return self.bytewise(f"nfc_normalize({trimmed})")
+
+    def bytewise(self, sql: str) -> str:
+        return f'(({sql}) COLLATE "binary")'
 
     def as_code(self, sql: str, column: Column) -> str:
-        if column.is_integer:
-            return self.as_text(sql)
         text = f"CAST({sql} AS VARCHAR)"
+        if column.is_integer:
+            return self.bytewise(text)
         number = f"TRY_CAST({text} AS DOUBLE)"
-        return self.as_text(
+        return self.bytewise(
             f"CASE WHEN isnan({number}) THEN NULL "
             f"WHEN {number} = trunc({number}) AND abs({number}) < 1e38 THEN TRY_CAST({text} AS HUGEINT)::VARCHAR "
-            f"ELSE coalesce({number}::VARCHAR, {text}) END"
+            f"ELSE coalesce({number}::VARCHAR, rtrim({text}, ' ')) END"
         )
 
     def plain_value(self, sql: str, is_level: bool) -> str:
@@ -65,9 +75,27 @@ class DuckDBDialect(Dialect):
     def level_number(self, sql: str, levels: Sequence[str]) -> str:
         if not levels:
             return "CAST(NULL AS INTEGER)"
-        if any("\0" in level for level in levels):
-            return f"(list_position([{self.texts(levels)}], {sql}) - 1)"
-        return f"enum_code(TRY_CAST({sql} AS ENUM({self.texts(levels)})))::INTEGER"
+        text = self.bytewise(sql)
+        if len(levels) <= _FEW_LEVELS:
+            return f"(list_position([{self.texts(levels)}], {text}) - 1)"
+        # A join would lose the rows' order, and a cast to an ENUM takes the list's length for each text that it lacks.
+        # So a subquery builds a hash table, once: a list of small maps.
+        buckets = len(levels) // 2
+        table = (
+            f"SELECT list(coalesce(numbers, MAP {{}}) ORDER BY bucket ASC) FROM range({buckets}) AS buckets (bucket) "
+            f'LEFT JOIN (SELECT hash(level COLLATE "binary") % {buckets} AS bucket, '
+            'map(list(level COLLATE "binary"), list(number::INTEGER - 1)) AS numbers '
+            f"FROM unnest({self._text_list(levels)}) WITH ORDINALITY AS levels (level, number) GROUP BY 1) "
+            "USING (bucket)"
+        )
+        return f"({table})[(hash({text}) % {buckets})::INTEGER + 1][{text}]"
+
+    def text_at(self, texts: Sequence[str], index: str) -> str:
+        constant = self._text_list(texts)
+        return self.element(f"SELECT {constant}" if len(texts) > _FEW_LEVELS else constant, index)
+
+    def _text_list(self, texts: Sequence[str]) -> str:
+        return f"""from_json({self.text(json.dumps(list(texts), ensure_ascii=False))}, '["VARCHAR"]')"""
 
     def array(self, items: Sequence[str], type: str | None = None) -> str:
         return super().array(items, type).removeprefix("ARRAY")

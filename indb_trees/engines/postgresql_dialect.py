@@ -170,6 +170,10 @@ class PostgreSQLDialect(PostgreSQLSpelling, RowDialect):
         numbers = {own: number for level, number in numbers.items() for own in self.spellings(level)} | numbers
         return f"({self.text(json.dumps(numbers, ensure_ascii=False))}::jsonb -> {sql})::integer"
 
+    def text_at(self, texts: Sequence[str], index: str) -> str:
+        # An array of texts is searched from its start.
+        return f"({self.text(json.dumps(list(texts), ensure_ascii=False))}::jsonb ->> {index})"
+
     def loaded(self, array: str) -> str:
         # Each subscript would decompress a long one again.
         return f"array_cat({array}, '{{}}')"

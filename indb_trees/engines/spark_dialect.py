@@ -164,6 +164,10 @@ class SparkDialect(SparkSpelling, RowDialect):
         which = f"crc32(CAST({sql} AS BINARY)) % {len(maps)}" if maps[1:] else "0"
         return f"try_element_at({self.element(constant, which)}, {sql})"
 
+    def text_at(self, texts: Sequence[str], index: str) -> str:
+        constant = self.text(json.dumps(list(texts), ensure_ascii=False))
+        return self.element(f"from_json({constant}, 'ARRAY<STRING>')", index)
+
     def unnested(self, arrays: Mapping[str, str]) -> str:
         if len(arrays) == 1:
             return "explode({1}) AS {0}".format(*next(iter(arrays.items())))

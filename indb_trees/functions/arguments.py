@@ -129,9 +129,8 @@ def check_counts(engine: Engine, call: Call, source: Source) -> None:
 def check_levels(call: Call, data: Binned) -> None:
     limit = call["MaxNumCategoricalValues"]
     for item, scale in zip(data.source.inputs, data.scales, strict=True):
-        if limit and isinstance(scale, Levels) and len(scale.names) > limit:
-            count = f"{'over ' * scale.has_rest}{len(scale.names)}"
-            message = f"The input {item.name} has {count} levels, but MaxNumCategoricalValues is {limit}."
+        if limit and isinstance(scale, Levels) and scale.distinct > limit:
+            message = f"The input {item.name} has {scale.distinct} levels, but MaxNumCategoricalValues is {limit}."
             raise call.error("MaxNumCategoricalValues", message)
 
 

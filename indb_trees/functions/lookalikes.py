@@ -1,9 +1,9 @@
-"""Text that is mostly numbers. A file's stray `n/a` or decimal comma must not turn a quantity into a category."""
+"""Text that is mostly numbers or dates. A stray `n/a` or a local spelling must not turn a quantity into a category."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 from indb_trees.errors import Error
 from indb_trees.functions.reading import Reading
@@ -17,15 +17,34 @@ _NUMBER_LIKE = re.compile(
     r"\s*[-%$\u00a2-\u00a5\u20a0-\u20bf]?[\s)]*",
     re.IGNORECASE,
 )
+# A day, a month in digits or in any language's letters, and a year; perhaps after a weekday, or before a time.
+_DAY, _MONTH, _YEAR = r"\d\d?(st|nd|rd|th)?", r"[^\W\d]{3,10}", r"(1[89]|2\d)\d\d"
+_DATE_LIKE = re.compile(
+    rf"""({_MONTH}\.?,?\s)?
+    ( {_YEAR}[-/.](\d\d?|{_MONTH})[-/.]\d\d? | \d\d?[-/.]\d\d?[-/.]{_YEAR} | \d\d?/\d\d?/\d\d | \d\d?-{_MONTH}-\d\d
+    | {_DAY}[-/.\s]*{_MONTH}[-/.,\s]*{_YEAR} | {_MONTH}[.\s]+{_DAY}[,\s]+{_YEAR} )
+    ([T:,\s]+(at\s)?\d\d?:\d\d.*)?""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_LONGEST = 50
 _PLAIN_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 
 def check_inputs(reading: Reading, data: Binned) -> None:
-    """A column of numbers is a category only on request."""
+    """A column of numbers or of dates is a category only on request."""
     listed = [] if reading.is_key_value else reading.main.many(reading.call.given.get("CategoricalInputs"))
     for column, scale in zip(reading.inputs, data.scales, strict=False):
-        is_by_type = column.type == "VARCHAR" and column not in listed
-        if is_by_type and isinstance(scale, Levels) and (value := _telltale(scale.names, scale.weights)):
+        if column.type != "VARCHAR" or column in listed or not isinstance(scale, Levels):
+            continue
+        weights = dict(zip(scale.names, scale.weights, strict=True)) | dict(scale.examples)
+        if _are_mostly(_DATE_LIKE, weights):
+            date = next(level for level in weights if _is_like(_DATE_LIKE, level))
+            raise Error(
+                f"The input {column.name} is text, but holds mostly dates; one value is '{date}'. Make it a DATE or a "
+                "TIMESTAMP, or list it under CategoricalInputs.",
+                reading.main.span,
+            )
+        if value := _telltale(weights):
             raise Error(
                 f"The input {column.name} is text, but holds mostly numbers; one value is '{value}'. Make it numeric, "
                 "or list it under NumericInputs or CategoricalInputs.",
@@ -41,9 +60,8 @@ def check_response(reading: Reading, source: Source) -> None:
             f"The response {response.name} has {len(labels)} classes in {source.count} rows, so it looks like an id or "
             "a quantity. For a quantity, use ModelType('regression').",
         )
-    value = (
-        _telltale(labels, [1] * len(labels)) if response.type == "VARCHAR" and "ModelType" not in reading.call else None
-    )
+    is_guessed = response.type == "VARCHAR" and "ModelType" not in reading.call
+    value = _telltale(dict.fromkeys(labels, 1)) if is_guessed else None
     if value and (len(labels) > MAX_UNREQUESTED_CLASSES or not _is_plain_number(value)):
         raise reading.call.error(
             "ResponseColumn",
@@ -52,13 +70,23 @@ def check_response(reading: Reading, source: Source) -> None:
         )
 
 
-def _telltale(levels: Sequence[str], weights: Sequence[float]) -> str | None:
-    """If most rows or most levels look like numbers, the value that best shows why the column is text."""
-    present = [(level, weight) for level, weight in zip(levels, weights, strict=True) if level.strip()]
-    numbers = [weight for level, weight in present if len(level) < 50 and _NUMBER_LIKE.fullmatch(level)]
-    if 2 * sum(numbers) <= sum(weight for _, weight in present) and 2 * len(numbers) <= len(present):
+def _is_like(pattern: re.Pattern[str], level: str) -> bool:
+    return len(level) < _LONGEST and bool(pattern.fullmatch(level))
+
+
+def _are_mostly(pattern: re.Pattern[str], weights: Mapping[str, float]) -> bool:
+    """Whether most rows or most levels match. Blank ones do not count."""
+    present = {level: weight for level, weight in weights.items() if level.strip()}
+    matching = [weight for level, weight in present.items() if _is_like(pattern, level)]
+    return 2 * sum(matching) > sum(present.values()) or 2 * len(matching) > len(present)
+
+
+def _telltale(weights: Mapping[str, float]) -> str | None:
+    """If the levels are mostly numbers, the one that best shows why the column is text."""
+    if not _are_mostly(_NUMBER_LIKE, weights):
         return None
-    return next((level for level, _ in present if not _is_plain_number(level)), present[0][0])
+    present = [level for level in weights if level.strip()]
+    return next((level for level in present if not _is_plain_number(level)), present[0])
 
 
 def _is_plain_number(text: str) -> bool:

@@ -35,10 +35,16 @@ class Part:
     classes: int
     # The columns to sum, and the bits of each.
     words: Mapping[str, int]
+    # For each place, whether its rows count; None if all do.
+    chosen: NDArray[np.bool_] | None = None
 
     @property
     def rows(self) -> str:
-        return f"{self.table} WHERE {within(self.dialect, self.start, self.start + self.nodes - 1)}"
+        condition = within(self.dialect, self.start, self.start + self.nodes - 1)
+        if self.chosen is not None:
+            # Only CASE promises that no other row reaches the look-up.
+            condition += f" AND CASE WHEN {condition} THEN {self.dialect.bit(self.chosen, self.place)} = 1 END"
+        return f"{self.table} WHERE {condition}"
 
     @property
     def place(self) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -14,15 +13,11 @@ from numpy.typing import NDArray
 from indb_trees.engines.dialect import RowDialect
 from indb_trees.engines.engine import Engine
 from indb_trees.engines.results import Row
-from indb_trees.errors import Error
 from indb_trees.learn.criteria import Floats
 from indb_trees.learn.lanes import scale_for
 from indb_trees.learn.source import Source
-from indb_trees.model.inputs import Kind, as_level
 from indb_trees.model.rows import absent_literal
 
-# Rarer levels than these share one bin.
-MAX_LEVELS = 30_000
 _GRID_CELLS = 8_000
 # The logarithmic grid covers sizes down to e to the minus this of the largest.
 _E_FOLDS = 20
@@ -59,6 +54,10 @@ class Levels:
     weights: tuple[float, ...]
     has_rest: bool
     is_id_like: bool
+    # How many different values the input has.
+    distinct: int = 0
+    # Some of the values that were left out as too rare, each with the weight that it stands for.
+    examples: tuple[tuple[str, float], ...] = ()
 
     @property
     def bins(self) -> int:
@@ -73,7 +72,10 @@ Key = Callable[[str, Constant], str]
 
 
 class Values:
-    """Grouped queries over the present values of some inputs, as `x`, with integer weights `n`."""
+    """Grouped queries over the present values of some inputs, as `x`, with integer weights `n`.
+
+    `copies` is how many rows a value counts as. A whole weight stands for so many.
+    """
 
     def __init__(self, engine: Engine, source: Source, categorical: bool) -> None:
         self.engine, self.source = engine, source
@@ -81,6 +83,8 @@ class Values:
         # Integer sums do not depend on their order.
         self.unit = scale_for(source.total_weight, 52) if source.is_weighted else 1
         self.weight = f"ceil(w * {engine.dialect.number(self.unit)})::BIGINT" if source.is_weighted else "1"
+        self.copies = "w" if source.has_whole_weights else "1"
+        self.sizes = f"{self.weight} AS n, {self.copies} AS copies"
         self.cells = None
         if self.inputs and source.cells:
             self.cells = self._cells(categorical)
@@ -90,20 +94,21 @@ class Values:
     def _unpivoted(self, inputs: Sequence[int], others: Mapping[str, str]) -> str:
         dialect = self.engine.dialect
         lists = {"input": dialect.constants(inputs, "INTEGER"), "x": dialect.array([f"x{j}" for j in inputs]), **others}
-        cells = f"SELECT {dialect.unnested(lists)}, {self.weight} AS n FROM {self.source.rows_with(inputs)}"
+        cells = f"SELECT {dialect.unnested(lists)}, {self.sizes} FROM {self.source.rows_with(inputs)}"
         return f"SELECT * FROM ({cells}) WHERE x IS NOT NULL"
 
     def _cells(self, categorical: bool) -> str:
         source, dialect = self.source, self.engine.dialect
         wanted = dialect.lookup((i.kind.is_categorical == categorical for i in source.inputs), "BOOLEAN", "input")
         query = (
-            f"SELECT input, {'text' if categorical else 'number'} AS x, {self.weight} AS n "
+            f"SELECT input, {'text' if categorical else 'number'} AS x, {self.sizes} "
             f"FROM {source.cells} JOIN {source.rows} USING (rid) WHERE {wanted}"
         )
         if source.absent is not None:
             rest = f"(SELECT sum({self.weight}) FROM {source.rows}) - sum(n)"
+            others = f"(SELECT sum({self.copies}) FROM {source.rows}) - sum(copies)"
             absent = absent_literal(dialect, source.absent, categorical)
-            query += f" UNION ALL SELECT input, {absent}, ({rest})::BIGINT FROM ({query}) GROUP BY input"
+            query += f" UNION ALL SELECT input, {absent}, ({rest})::BIGINT, {others} FROM ({query}) GROUP BY input"
         return self.engine.scratch("values", f"SELECT * FROM ({query}) WHERE x IS NOT NULL AND n > 0")
 
     def ranges(self) -> dict[int, Row]:
@@ -135,7 +140,7 @@ class Values:
             return dialect.lookup((float(values.get(j, 0)) for j in range(count)), "DOUBLE", "input")
 
         def branch(j: int) -> str:
-            rows = f"SELECT x{j} AS x, {self.weight} AS n FROM {self.source.rows_with([j])}"
+            rows = f"SELECT x{j} AS x, {self.sizes} FROM {self.source.rows_with([j])}"
             return f"SELECT {j} AS input, {items} FROM ({rows}) WHERE x IS NOT NULL GROUP BY {own_key(j, 'x')}"
 
         if self.cells and inputs:
@@ -157,29 +162,6 @@ class Values:
 
 def _batches(inputs: Sequence[int], size: int) -> Iterator[Sequence[int]]:
     return (inputs[start : start + size] for start in range(0, len(inputs), size))
-
-
-def find_levels(engine: Engine, source: Source) -> dict[int, Levels]:
-    values = Values(engine, source, categorical=True)
-    found = values.by_input(
-        values.grouped(values.inputs, "x, sum(n)::BIGINT AS n"),
-        "SELECT input, x, n, places FROM (SELECT *, count(*) OVER (PARTITION BY input) AS places, "
-        "row_number() OVER (PARTITION BY input ORDER BY n DESC, x ASC) AS place FROM ({})) "
-        f"WHERE place <= {MAX_LEVELS} ORDER BY input",
-    )
-    result = dict.fromkeys(values.inputs, Levels((), (), False, False))
-    for j, rows in found.items():
-        # Not every engine composes accents.
-        merged, distinct, item = Counter[str](), rows[0][2], source.inputs[j]
-        for name, n, _ in rows:
-            if name not in engine.dialect.spellings(level := as_level(name) if item.kind is Kind.TEXT else name):
-                cause = f"its accents are partly composed, which {engine.dialect.title} cannot match"
-                raise Error(f"The input {item.name} holds '{name}', but {cause}. Normalise the text to NFC.")
-            merged[level] += n
-        names, weights = zip(*sorted(merged.items()), strict=True)
-        is_id_like = distinct == source.count > 20
-        result[j] = Levels(names, tuple(n / values.unit for n in weights), distinct > MAX_LEVELS, is_id_like)
-    return result
 
 
 def teradata_cuts(engine: Engine, source: Source, count: int) -> dict[int, Cuts]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from indb_trees.learn.keyvalue import MAX_PIVOTED
 from indb_trees.learn.lanes import Integers
 
 Hashes = NDArray[np.uint64]
+_LEAST_FOLLOWING = 8
 
 
 def mixed(hashes: Hashes, number: int | Integers) -> Hashes:
@@ -67,10 +68,17 @@ class NodeCandidates(Candidates):
     """
 
     nodes: Hashes
+    # How many inputs of each node's random order come before these.
+    skipped: int = 0
     is_per_node = True
 
     def at(self, nodes: Hashes) -> NodeCandidates:
         return NodeCandidates(self.inputs, self.input_count, nodes)
+
+    def following(self) -> NodeCandidates:
+        """Further inputs of each node's order, for a node in which these offer no split."""
+        count = min(self.input_count - self.slots, max(3 * self.slots, _LEAST_FOLLOWING))
+        return replace(self, inputs=np.arange(count), skipped=self.slots)
 
     def holds(self, places: Integers, inputs: Integers) -> NDArray[np.bool_]:
         """Whether each node drew each input."""
@@ -92,7 +100,8 @@ class NodeCandidates(Candidates):
 
     @cached_property
     def _shuffled(self) -> Integers:
-        return np.argsort(mixed(self.nodes[:, None], np.arange(self.input_count) + 2), axis=1)[:, : self.slots]
+        order = np.argsort(mixed(self.nodes[:, None], np.arange(self.input_count) + 2), axis=1)
+        return order[:, self.skipped : self.skipped + self.slots]
 
     def slot_sql(self, dialect: Dialect, input: str, place: str) -> str:
         start, _, inverse = (dialect.lookup(v.tolist(), "BIGINT", place) for v in self._progression())
@@ -101,7 +110,8 @@ class NodeCandidates(Candidates):
     def _progression(self) -> tuple[Integers, Integers, Integers]:
         steps = _steps(self.input_count)
         step, inverse = steps[mixed(self.nodes, 2) % np.uint64(len(steps))].T
-        return (mixed(self.nodes, 3) % np.uint64(self.input_count)).astype(np.int64), step, inverse
+        start = (mixed(self.nodes, 3) % np.uint64(self.input_count)).astype(np.int64)
+        return (start + self.skipped * step) % self.input_count, step, inverse
 
 
 @cache

@@ -121,9 +121,10 @@ class Grower:
             arena.packing.widths,
         )
 
-    def _fetch(self, start: int, nodes: int, candidates: Candidates) -> Histogram:
+    def _fetch(self, start: int, nodes: int, candidates: Candidates, chosen: Flags | None = None) -> Histogram:
         per_node = candidates.slots * self.data.stride * (self.criterion.grouped_classes or 1)
-        return Histogram.fetch(self.engine, self.data.histogram(self._part(start, nodes), candidates), per_node)
+        part = replace(self._part(start, nodes), chosen=chosen)
+        return Histogram.fetch(self.engine, self.data.histogram(part, candidates), per_node)
 
     def _count(self, level: _Frontier, candidates: Candidates, above: Histogram | None) -> Histogram:
         counted = self._fetch(level.start, level.counted, candidates)
@@ -152,14 +153,25 @@ class Grower:
             variance,
             frontier.bounds if settings.directions else None,
         )
-
-        def search(piece: Histogram) -> Splits:
-            return best_splits(level, *by_class(piece.cells, self.arena.packing.unpack(piece.sums), self.criterion))
-
-        found = side_by_side(search, list(histogram.pieces(_PIECE_SIZE // len(self.scales))), self.engine.threads)
+        found = self._search(level, histogram)
+        if isinstance(candidates, NodeCandidates):
+            # A node is no leaf just because it drew inputs that are constant there, or useless.
+            is_stuck = level.is_open.copy()
+            for part in found:
+                is_stuck[part.place] = False
+            if is_stuck.any():
+                others = candidates.following()
+                histogram = self._fetch(frontier.start, frontier.counted, others, is_stuck)
+                found += self._search(replace(level, candidates=others), histogram)
         if not any(len(part.place) for part in found):
             return None
         return Splits(*(np.concatenate([vars(part)[name] for part in found], axis=-1) for name in vars(found[0])))
+
+    def _search(self, level: Level, histogram: Histogram) -> list[Splits]:
+        def search(piece: Histogram) -> Splits:
+            return best_splits(level, *by_class(piece.cells, self.arena.packing.unpack(piece.sums), self.criterion))
+
+        return side_by_side(search, list(histogram.pieces(_PIECE_SIZE // len(self.scales))), self.engine.threads)
 
     def _squares(self, level: _Frontier) -> tuple[Floats, Floats]:
         count = level.counted + level.derived

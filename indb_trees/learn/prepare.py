@@ -7,9 +7,10 @@ from dataclasses import replace
 
 from indb_trees.engines.engine import Engine
 from indb_trees.learn.binned import Binned
-from indb_trees.learn.cuts import Cuts, Levels, Scale, find_levels, quantile_cuts, teradata_cuts
+from indb_trees.learn.cuts import Cuts, Levels, Scale, quantile_cuts, teradata_cuts
 from indb_trees.learn.dense import Listed, Wide
-from indb_trees.learn.sample import working_set
+from indb_trees.learn.levels import find_levels, mostly_distinct
+from indb_trees.learn.sample import working_rows, working_set
 from indb_trees.learn.settings import Settings
 from indb_trees.learn.source import Source
 from indb_trees.learn.sparse import Sparse
@@ -20,13 +21,20 @@ def prepare(
 ) -> Binned:
     """Bin the rows for a trainer of this `family`. `cuts` are the user's own, if any."""
     source = source.with_weights_of_ordinary_size(engine)
-    levels = find_levels(engine, source)
     if cuts is None and settings.num_splits:
         cuts = teradata_cuts(engine, source, settings.num_splits)
-    for_cuts = source
-    if family != "DecisionTree" and settings.row_sampling == "auto":
-        samples = working_set(engine, source, levels, settings, for_forest=family == "DecisionForest")
-        source, for_cuts = samples or (source, source)
+    categories, for_forest = source.numbered(categorical=True), family == "DecisionForest"
+    may_sample = family != "DecisionTree" and settings.row_sampling == "auto"
+    if may_sample and (size := working_rows(engine, source, for_forest)):
+        # Counting every value of such an input would take longer than all else, and the sample holds few of them.
+        late = mostly_distinct(engine, source)
+        levels = find_levels(engine, source, [j for j in categories if j not in late])
+        source, for_cuts = working_set(engine, source, levels, settings, size, for_forest)
+        if late:
+            source = source.stored(engine).recounted(engine)
+            levels |= find_levels(engine, source, late)
+    else:
+        levels, for_cuts = find_levels(engine, source, categories), source
     scales: dict[int, Scale] = {
         **levels,
         **(quantile_cuts(engine, for_cuts, settings.num_bins) if cuts is None else cuts),

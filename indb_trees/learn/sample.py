@@ -50,20 +50,20 @@ def rows_for_response(engine: Engine, rows: str, weight: str, classes: int) -> i
     return round(4 * _RARE_ROWS * steady(unevenness))
 
 
-def working_set(
-    engine: Engine, source: Source, levels: dict[int, Levels], settings: Settings, for_forest: bool
-) -> tuple[Source, Source] | None:
-    """The rows to train on, and fewer of them to choose cuts from; or None if the table is too small to gain by that.
-
-    Both still claim the whole table's count.
-    """
-    dialect, number = engine.dialect, engine.dialect.number
+def working_rows(engine: Engine, source: Source, for_forest: bool) -> int | None:
+    """The size of the working set, or None if the table is too small to gain by one."""
     # A squared error loses more to sampling than a log loss does.
     wanted = WORKING_ROWS if source.labels else WORKING_ROWS * 3 // 2
     if for_forest and source.count > 1.5 * wanted:
         wanted = max(wanted, 4 * rows_for_response(engine, source.rows, "w", len(source.labels)))
-    if source.count <= 1.5 * wanted:
-        return None
+    return wanted if source.count > 1.5 * wanted else None
+
+
+def working_set(
+    engine: Engine, source: Source, levels: dict[int, Levels], settings: Settings, wanted: int, for_forest: bool
+) -> tuple[Source, Source]:
+    """About `wanted` rows to train on, and fewer to choose cuts from. Both still claim the whole table's count."""
+    dialect, number = engine.dialect, engine.dialect.number
     total = steady(source.total_weight)
     # What part of a sample a row deserves. Some is shared out evenly, and the rest by the response.
     if not for_forest:
@@ -75,7 +75,7 @@ def working_set(
     chances = [f"({share}) * {wanted}"]
 
     # Every level keeps a quota of its rows, however rare it is.
-    counted = {} if source.cells else {j: own for j, own in levels.items() if own.names and not own.has_rest}
+    counted = {} if source.cells else {j: own for j, own in levels.items() if own.names}
     for j, own in counted.items():
         quota = wanted / (2 * len(counted) * len(own.names))
         if quota / min(own.weights) > wanted / total:
@@ -91,6 +91,7 @@ def working_set(
         )
 
     sample = replace(source, narrow=None, is_weighted=True, has_whole_weights=False, is_sample=True)
+    sample = replace(sample, columns=(*source.columns, "stands_for"))
     kept = ["w", "rid"] if source.cells else ["w", *(f"x{j}" for j in source.numbered(categorical=False))]
     size = min(WORKING_ROWS, _CUT_ROWS_PER_BIN * max(settings.num_bins, Settings.num_bins))
     query = f"SELECT {', '.join(kept)} FROM {drawn(f'({share}) * {size}')}"

@@ -59,8 +59,8 @@ def read_label(dialect: Dialect, sql: str, column: Column, kind: Kind) -> str:
 
 
 def identity(dialect: Dialect, sql: str, column: Column) -> str:
-    """A value as it is hashed or grouped: text counts byte by byte, whatever its collation."""
-    return dialect.as_text(sql) if column.type == "VARCHAR" else sql
+    """A value as it is hashed or grouped: the session's collation must not make two texts one."""
+    return dialect.bytewise(sql) if column.type == "VARCHAR" else sql
 
 
 def unreadable(dialect: Dialect, sql: str, column: Column, kind: Kind) -> str | None:

@@ -30,15 +30,18 @@ def joined_scores(dialect: Dialect, model: Model, table: str, rows: Rows, per_tr
     else:
         scores = [f"sum(CASE WHEN output = {k} THEN value ELSE 0 END) AS s{k}" for k in range(header.outputs)]
 
-    form = "binary" if model.is_binary else "general"
-    splits = template(
-        f"score_{form}_splits",
-        slot=dialect.level_number("input", [item.name for item in used]),
-        surrogates=typed_nodes(dialect, table, surrogates=True),
-    )
-    child = template(f"score_{form}_child", number=number, text=text)
+    ranks = _ranks_with_levels(model)
+    if model.is_binary:
+        form, level_slots, listing = "binary", "slot AS slot_0", "listing_0.id" if ranks else "NULL"
+    else:
+        form = "general"
+        level_slots = ", ".join(f"min(slot) FILTER (rank = {rank}) AS slot_{rank}" for rank in ranks or [0])
+        cases = " ".join(f"WHEN {rank} THEN listing_{rank}.id" for rank in ranks)
+        listing = f"CASE rule.rank {cases} END" if ranks else "NULL"
+    child = template(f"score_{form}_child", number=number, text=text, listing=listing)
+    joins = "".join(_level_join(dialect, model, rows, rank) for rank in ranks)
     steps = (
-        template("score_step", level=level + 1, previous=level, values=values, child=child)
+        template("score_step", level=level + 1, previous=level, values=values, child=child, level_joins=joins)
         for level in range(model.depth)
     )
     return template(
@@ -46,7 +49,9 @@ def joined_scores(dialect: Dialect, model: Model, table: str, rows: Rows, per_tr
         rows=prepared,
         nodes=typed_nodes(dialect, table),
         tree_count=model.tree_count,
-        splits=splits,
+        surrogates=typed_nodes(dialect, table, surrogates=True),
+        slot=dialect.level_number("input", [item.name for item in used]),
+        splits=template(f"score_{form}_splits", level_slots=level_slots),
         distribution=_SHARES[header.distribution],
         values=values,
         steps="".join(steps),
@@ -57,4 +62,22 @@ def joined_scores(dialect: Dialect, model: Model, table: str, rows: Rows, per_tr
         groups="GROUPING SETS ((row_id, tree), (row_id))" if per_tree else "row_id",
         carried="".join(f"{column}, " for column in rows.carried_columns),
         order="row_id ASC, tree ASC NULLS LAST" if per_tree else "row_id ASC",
+    )
+
+
+def _ranks_with_levels(model: Model) -> list[int]:
+    """The ranks at which some rule lists levels: 0 for a split's own rules, and from 1 for its surrogates."""
+    ranks = [0] if (model.nodes["comparison"] == "in").any() else []
+    if model.surrogates is not None:
+        listing = model.surrogates[model.surrogates["comparison"] == "in"]
+        ranks += sorted({int(rank) + 1 for rank in listing["output"]})
+    return ranks
+
+
+def _level_join(dialect: Dialect, model: Model, rows: Rows, rank: int) -> str:
+    """A join that gives, as `listing_{rank}.id`, the branch whose rule of this rank lists the row's level."""
+    text, name = listed_value(dialect, model, rows, f"split.slot_{rank}", categorical=True), f"listing_{rank}"
+    return (
+        f"\n    LEFT JOIN (SELECT * FROM indb_levels WHERE rank = {rank}) AS {name} "
+        f"ON {name}.parent_id = pair.id AND {dialect.bytewise(f'{name}.level')} = {dialect.bytewise(text)}"
     )
