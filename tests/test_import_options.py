@@ -216,6 +216,9 @@ def test_codes_in_an_array(con, library):
     con.import_model(model, "m", inputs=x.columns)
     x = pd.concat([x, *(x[:20].assign(level=code) for code in (-1, -40, 4, 41, 2**24, 2**32 + 1, 1e30))])
     assert_scores(con, x, model.predict(x.to_numpy()))
+    for code in ("2.5", "'2.5'", "-0.5::DOUBLE"):
+        with pytest.raises(Error, match=r"level holds '.*\.5', but the model needs whole number"):
+            predict(con, f"(SELECT 1 AS a, {code} AS level)")
 
 
 @pytest.mark.parametrize("codes", [3, 4, 9])

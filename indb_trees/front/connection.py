@@ -64,15 +64,18 @@ class Connection:
         self._engine.make_ready()
         return StoredModel(self._session, name)
 
-    def import_model(self, fitted: object, name: str, inputs: Sequence[str] | None = None) -> StoredModel:
+    def import_model(
+        self, fitted: object, name: str, inputs: Sequence[str] | None = None, sample: object = None
+    ) -> StoredModel:
         """Store a model of scikit-learn, XGBoost or LightGBM, or a file that the last two saved, in a new table.
 
         `inputs` names its features' columns, in their order, if the model's own names will not do.
+        `sample` is some rows as the library's `predict` takes them, which tell what the model does not store.
         """
         from indb_trees.model.imports import imported
         from indb_trees.model.table import store
 
-        engine, model = self._engine, imported(fitted, inputs)
+        engine, model = self._engine, imported(fitted, inputs, sample)
         engine.make_ready()
         location = engine.locate(TableName(parse_table_name(name)))
         if engine.kind_of(location):

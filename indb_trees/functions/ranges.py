@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from indb_trees.errors import Error, suggestion
+from indb_trees.errors import Error
 from indb_trees.functions.call import BoundCall, parsed
+from indb_trees.functions.other_names import advice_on_argument
 from indb_trees.functions.search import Range
 from indb_trees.functions.spec import Choice, Trainer, Whole, find
 from indb_trees.learn.source import Source
@@ -72,7 +73,7 @@ class Ranges:
         name, *texts = (part.strip() for part in item.text.split(":"))
         tunable = [argument for argument in self.call.function.arguments if argument.name in _TUNABLE]
         if not (argument := find(name, tunable)):
-            raise Error(f"AutoTune cannot tune {name}. {suggestion(name, (a.name for a in tunable))}", item.span)
+            raise Error(f"AutoTune cannot tune {name}. {advice_on_argument(name, tunable)}", item.span)
         if not self._is_free(argument.name, {}):
             raise Error(f"{argument.name} cannot be tuned, because the call fixes it.", item.span)
         values = [parsed(argument, [Value(text, item.span)], item.span).value for text in texts]

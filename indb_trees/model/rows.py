@@ -179,8 +179,14 @@ def _value(dialect: Dialect, model: Model, item: Input, sql: str, column: Column
             value = f"CASE {dialect.cast(code, 'DOUBLE')} {cases} ELSE {code} END"
         elif levels:
             wrong = f"{read(dialect, sql, column, Kind.NUMBER)} IS NOT NULL"
+    takes_whole_codes = item.name in model.header.statistics.get("whole_codes", ())
+    if takes_whole_codes and not column.is_integer:
+        # The library that trained it would drop a fraction, where a rule would see an unknown level.
+        number = read(dialect, sql, column, Kind.NUMBER)
+        wrong = f"({wrong or 'FALSE'}) OR {number} <> floor({number})"
     if wrong is None:
         return value
     expected = "number" if item.kind is Kind.CODE else "boolean" if was_boolean else item.kind.value
+    expected = "whole number" if takes_whole_codes else expected
     holds, needs = dialect.text(" holds '"), dialect.text(f"', but the model needs {expected} values.")
     return dialect.checked(value, wrong, "'The input '", name or dialect.text(item.name), holds, sql, needs)

@@ -85,6 +85,8 @@ class Builder:
         nodes = nodes.astype({name: float for name, type in NODE_COLUMNS.items() if type != "VARCHAR"})
         nodes = nodes.astype({"tree": int, "node": int, "depth": int, "is_leaf": bool})
         types = {levels.name: "BOOLEAN" for levels in self.levels.values() if levels.is_boolean}
+        codes = [self.names[j] for j in sorted(self.kinds) if j not in self.levels]
+        statistics = {"types": types, "whole_codes": codes}
         header = Header(
             function,
             response="",
@@ -94,7 +96,7 @@ class Builder:
             combine=combine,
             base_score=tuple(map(float, base)),
             trees_per_round=trees_per_round,
-            statistics={"types": types} if types else {},
+            statistics={key: own for key, own in statistics.items() if own},
         )
         if len(base) != header.outputs:
             raise ValueError(f"its objective is for {len(base)} classes, but it has {len(classes)}.")
