@@ -1,20 +1,21 @@
 """Models that run where this package is not."""
 
 import json
-import sqlite3
 import subprocess
 import sys
+from pathlib import Path
 
 import duckdb
 import numpy as np
 import pandas as pd
 import pytest
-from support import KINDS, load, mixed_table, predict, scores, train
+from support import load, mixed_table, predict, scores, train
 
 import indb_trees
 from indb_trees import Error
 from indb_trees.model import scoring
 
+STORED = Path(__file__).with_name("stored")
 WITHOUT_THE_PACKAGE = """
 import json, sys
 sys.modules["indb_trees"] = None
@@ -77,56 +78,58 @@ def test_a_published_model_refuses_rows_that_cannot_be_its_own(con, change, mess
         con.execute("FROM score('other')").fetchall()
 
 
-def on_duckdb(frame, sql):
-    with duckdb.connect() as other:
-        other.from_df(frame).create("new_rows")
-        return other.sql(sql).df()
+@pytest.mark.parametrize("limit", [scoring.MAX_COMPILED_NODES, 0])
+@pytest.mark.parametrize(
+    "change",
+    [
+        "CREATE OR REPLACE TABLE m AS FROM other",
+        "DELETE FROM m; INSERT INTO m FROM other",
+        "DROP TABLE m; ALTER TABLE other RENAME TO m",
+        "DROP TABLE m",
+    ],
+)
+def test_an_attached_macro_and_view_score_until_their_model_changes(con, tmp_path, change, limit, monkeypatch):
+    monkeypatch.setattr(scoring, "MAX_COMPILED_NODES", limit)
+    load(con, mixed_table(60, "value"))
+    # The caller's own table of that name is another model.
+    train(con, "DecisionTree", "MaxDepth(1)")
+    with indb_trees.connect(path := tmp_path / "models.duckdb") as maker:
+        load(maker, mixed_table(60, "value"))
+        maker.execute("BEGIN")
+        train(maker, "XGBoost", "IDColumn('id') IterNum(2)")
+        train(maker, "AdaBoost", "IDColumn('id') IterNum(2)", out="other")
+        maker.execute("FROM PublishModel (ON m USING Name(score)); COMMIT")
+        maker.execute("CREATE VIEW scored AS FROM Predict (ON t ON m USING IDColumn('id'))")
+        expected = scores(maker)
+    con.execute(f"ATTACH '{path}' AS shelf")
+    queries = ["SELECT prediction FROM shelf.score('t') ORDER BY id", "SELECT prediction FROM shelf.scored ORDER BY id"]
+    for query in queries:
+        np.testing.assert_allclose(con.execute(query).df()["prediction"], expected)
+    con.execute(f"USE shelf; {change}")
+    for database in ("shelf", "memory"):
+        con.execute(f"USE {database}")
+        with pytest.raises(Error, match="Publish it again"):
+            con.execute(queries[0]).fetchall()
 
 
-def on_sqlite(frame, sql):
-    other = sqlite3.connect(":memory:")
-    frame.to_sql("new_rows", other, index=False)
-    return pd.read_sql(sql, other)
+def test_a_large_model_is_published_from_a_temporary_table(con, monkeypatch):
+    monkeypatch.setattr(scoring, "MAX_COMPILED_NODES", 0)
+    load(con, mixed_table(60, "value"))
+    train(con, "DecisionTree", "IDColumn('id') NumSurrogates(1)")
+    expected = scores(con)
+    con.execute("CREATE TEMP TABLE copy AS FROM m; FROM PublishModel (ON copy USING Name(score))")
+    found = con.execute("DROP TABLE m; DROP TABLE copy; FROM score('t') ORDER BY id").df()
+    np.testing.assert_allclose(found["prediction"], expected)
 
 
-def on_postgresql(frame, sql, server):
-    types = {"i": "bigint", "f": "float8", "b": "boolean", "M": "timestamp"}
-    columns = ", ".join(
-        '"{}" {}'.format(name.replace('"', '""'), types.get(own.kind, "text")) for name, own in frame.dtypes.items()
-    )
-    with server.transaction(force_rollback=True), server.cursor() as cursor:
-        cursor.execute(f"CREATE TABLE new_rows ({columns})")
-        with cursor.copy("COPY new_rows FROM STDIN") as copy:
-            for row in frame.astype(object).where(frame.notna(), None).itertuples(index=False):
-                copy.write_row(row)
-        return pd.DataFrame(cursor.execute(sql).fetchall(), columns=[column.name for column in cursor.description])
-
-
-def on_spark(frame, sql, session, folder):
-    frame.to_parquet(folder / "rows.parquet", coerce_timestamps="us")
-    session.read.parquet(str(folder / "rows.parquet")).createOrReplaceTempView("new_rows")
-    result = session.sql(sql)
-    return pd.DataFrame(result.collect(), columns=result.columns)
-
-
-@pytest.mark.parametrize("response", ["classes", "value"])
-@pytest.mark.parametrize(("function", "arguments"), KINDS)
-@pytest.mark.parametrize("dialect", ["duckdb", "sqlite", "postgresql", "spark"])
-@pytest.mark.every_case
-def test_standalone_sql_gives_the_same_scores(con, dialect, function, arguments, response, request, tmp_path):
-    load(con, awkward_table(response))
-    train(con, function, f"IDColumn('id') InputColumns('[:]') CategoricalInputs('code') {arguments}")
-    load(con, frame := awkward_table(response, seed=1).replace({"south": "unseen", "west": "west  "}))
-    sql = con.model("m").to_sql("new_rows", dialect)
-    run = {
-        "duckdb": lambda: on_duckdb(frame, sql),
-        "sqlite": lambda: on_sqlite(frame, sql),
-        "postgresql": lambda: on_postgresql(frame, sql, request.getfixturevalue("postgresql")),
-        "spark": lambda: on_spark(frame, sql, request.getfixturevalue("spark"), tmp_path),
-    }
-    found = run[dialect]().sort_values("id")
-    assert list(found)[: len(frame.columns) + 1] == [*frame, "prediction"]
-    assert found["prediction"].tolist() == pytest.approx(predict(con)["prediction"].tolist())
-    np.testing.assert_allclose(
-        found.filter(like="prob_") if response == "classes" else found["prediction"], scores(con)
-    )
+def test_views_and_macros_of_the_first_release_keep_their_scores():
+    with duckdb.connect() as plain:
+        plain.execute(f"SET file_search_path = '{STORED}'")
+        plain.execute((STORED / "views_and_macros.sql").read_text(encoding="utf-8"))
+        for query, expected in json.loads((STORED / "views_and_macros.json").read_text(encoding="utf-8")).items():
+            np.testing.assert_allclose(plain.execute(query).fetchall(), expected, rtol=1e-12)
+        con = indb_trees.connect(plain)
+        # Such a macro can be published anew.
+        before = con.execute("FROM score_small('t')").df()
+        con.execute("FROM PublishModel (ON xgboost USING Name(score_small))")
+        pd.testing.assert_frame_equal(con.execute("FROM score_small('t')").df(), before)

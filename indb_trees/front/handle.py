@@ -10,12 +10,12 @@ import pandas as pd
 from indb_trees.engines.dialect import Family
 from indb_trees.engines.duckdb_dialect import DuckDBDialect
 from indb_trees.engines.engine import Parameters
-from indb_trees.engines.targets import TARGETS
 from indb_trees.errors import Error, suggestion
 from indb_trees.front import outline, plots, report
 from indb_trees.front.cursor import Cursor, Session
 from indb_trees.front.output import printable
-from indb_trees.model.standalone import for_duckdb, for_target
+from indb_trees.model.sqlite import for_sqlite
+from indb_trees.model.standalone import for_duckdb, for_postgresql, for_spark
 from indb_trees.model.table import load
 from indb_trees.model.wording import Wording
 from indb_trees.syntax.parser import parse_table_name
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _SHAP_ROWS = 1000
+_WRITERS = {"postgresql": for_postgresql, "postgres": for_postgresql, "spark": for_spark, "sqlite": for_sqlite}
 
 
 class StoredModel:
@@ -52,15 +53,10 @@ class StoredModel:
     def to_sql(self, table: str, dialect: str = "duckdb") -> str:
         """One SELECT of the table's columns, `prediction` and `prob_<label>`, which needs nothing else."""
         if dialect.lower() == "duckdb":
-            return for_duckdb(own := DuckDBDialect(), self._model, own.name(*parse_table_name(table)))
-        if not (target := TARGETS.get(dialect.lower())):
-            raise Error(f"There is no dialect {dialect}. {suggestion(dialect, ['duckdb', *TARGETS])}")
-        # A name without quotes stays so, because each database folds its case in its own way.
-        return for_target(
-            target,
-            self._model,
-            target.name(*parse_table_name(table)) if '"' in table else ".".join(parse_table_name(table)),
-        )
+            return for_duckdb(self._model, DuckDBDialect().name(*parse_table_name(table)))
+        if not (write := _WRITERS.get(dialect.lower())):
+            raise Error(f"There is no dialect {dialect}. {suggestion(dialect, ['duckdb', *_WRITERS])}")
+        return write(self._model, parse_table_name(table))
 
     def plot_tree(self, tree: int = 0, max_depth: int = 3) -> Figure:
         return plots.tree(outline.branches(self._model, self._wording, tree, max_depth))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+
 from indb_trees.engines.duckdb_engine import DuckDBEngine
 from indb_trees.engines.engine import TableName
 from indb_trees.errors import Error, pointing_at
@@ -10,6 +12,7 @@ from indb_trees.learn.settings import Progress
 from indb_trees.model.rows import Rows
 from indb_trees.model.scoring import compiles
 from indb_trees.model.standalone import for_duckdb
+from indb_trees.model.table import is_current, written_out
 from indb_trees.syntax.parser import parse_table_name
 
 _PARAMETER = "indb_input_table"
@@ -34,27 +37,58 @@ class Publishing(Job):
                 raise Error(f"There is already a function {given.value}, and it is not a published model.")
 
     def run(self, progress: Progress) -> None:
-        model, table = self.model, self._lasting_table()
-        is_compiled = compiles(self.dialect, model, Rows("", 0))
-        if not (is_compiled or table):
-            raise Error("So large a model is scored from its table, which must be stored in the macro's database.")
-        self.query = for_duckdb(self.dialect, model, f"query_table({_PARAMETER})", None if is_compiled else table)
-        if table:
-            self.query = self.while_current(self.query, model, table, "Publish it again")
+        dialect, model, self.stored = self.dialect, self.model, self._lasting_table()
+        # A macro finds tables among its caller's, who may have attached its file under any name. So it holds the model.
+        nodes = None if compiles(dialect, model, Rows("", 0)) else written_out(dialect, model)
+        self.query = for_duckdb(model, f"query_table({_PARAMETER})", nodes)
         self.publish(
             RESULT, self.columns, [(f"Published {self.call['Name']}: SELECT * FROM {self.call['Name']}('table')",)]
         )
 
     def write(self) -> None:
-        self.engine.run(
-            f"CREATE OR REPLACE MACRO {self.dialect.name(*self.location)}({_PARAMETER}) AS TABLE {self.query}"
+        dialect, query = self.dialect, self.query
+        if self.stored:
+            is_stale = f"({self._is_in_reach(self.stored)} OR {self._is_attached(self.stored)}) IS NOT TRUE"
+            message = f"The model {self.table('Model').shown} has changed since this was made. Publish it again."
+            query += f" WHERE {dialect.checked('TRUE', is_stale, dialect.text(message))}"
+            column = dialect.name(*self.stored, self.engine.columns(dialect.name(*self.stored))[0].name)
+            self.engine.run(f"COMMENT ON COLUMN {column} IS {dialect.text(self._mark(self.stored))}")
+        self.engine.run(f"CREATE OR REPLACE MACRO {dialect.name(*self.location)}({_PARAMETER}) AS TABLE {query}")
+
+    def _is_in_reach(self, table: tuple[str, ...]) -> str:
+        """A condition: the caller's own database holds the model. Naming a table that it lacks would be an error."""
+        check = self.dialect.text(f"SELECT {self._holds_model(table)}")
+        can_run = f"json_extract_string(json_serialize_plan({check}), 'error') = 'false'"
+        return f"(FROM query(CASE WHEN {can_run} THEN {check} ELSE 'SELECT FALSE' END))"
+
+    def _is_attached(self, table: tuple[str, ...]) -> str:
+        """A condition: an attached database holds the model. Only its catalogue can be read without its name.
+
+        Replacing the table removes its comment, and replacing its rows changes its size, which counts deleted rows.
+        """
+        text = self.dialect.text
+        sizes = self.engine.row(
+            f"SELECT (SELECT count(*) FROM {self.dialect.name(*table)}), estimated_size FROM duckdb_tables() "
+            f"WHERE [lower(database_name), lower(schema_name), lower(table_name)] = [{self.dialect.texts(table)}]"
+        )
+        return (
+            "EXISTS (FROM duckdb_columns() AS own JOIN duckdb_tables() USING (database_name, table_oid) "
+            f"WHERE database_name <> current_database() AND own.comment = {text(self._mark(table))} "
+            f"AND lower(own.table_name) = {text(table[-1])} AND estimated_size IN {sizes})"
         )
 
-    def _lasting_table(self) -> str | None:
-        """The model's table, if it lies beside the macro. Without the database's name, which can change."""
+    def _holds_model(self, table: tuple[str, ...]) -> str:
+        # Without the database's name, which can change.
+        return is_current(self.dialect, self.dialect.name(*table[1:]), self.model)
+
+    def _mark(self, table: tuple[str, ...]) -> str:
+        return f"Published model {hashlib.sha256(self._holds_model(table).encode()).hexdigest()[:32]}."
+
+    def _lasting_table(self) -> tuple[str, ...] | None:
+        """The full name of the model's table, if it lies beside the macro."""
         relation = self.table("Model").sql
         tables = self.engine.tables_read(relation) - {()}
         if len(tables) != 1 or not self.engine.is_plain_scan(relation):
             return None
-        database, *name = tables.pop()
-        return self.dialect.name(*name) if database == self.location[0].lower() else None
+        table = tables.pop()
+        return table if table[0] == self.location[0].lower() else None

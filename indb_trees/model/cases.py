@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import json
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from indb_trees.engines.dialect import Dialect, Spelling
-from indb_trees.model.inputs import Kind
 from indb_trees.model.model import Model
 
 
-class Cases:
+class Cases(ABC):
     """In SQL that any database runs. The branch that takes missing values is the ELSE, where a NULL falls."""
 
     def __init__(self, dialect: Spelling, model: Model) -> None:
@@ -38,7 +38,8 @@ class Cases:
         """Of a branch that does not take missing values. It is false or NULL for the rows of the others."""
         if not (rules := self.model.stand_ins.get((node.tree, node.parent))):
             return self._condition(node)
-        others = " ".join(f"WHEN {self._condition(rule)} THEN {rule.node == node.node}" for rule in rules)
+        # In SQLite, TRUE could name a column.
+        others = " ".join(f"WHEN {self._condition(rule)} THEN {rule.node} = {node.node}" for rule in rules)
         return f"CASE WHEN x{self.slots[node.input]} IS NOT NULL THEN {self._condition(node)} {others} END"
 
     def _condition(self, node: Any) -> str:
@@ -48,12 +49,9 @@ class Cases:
         tests = [f"{x} {sign} {self.dialect.number(bound)}" for sign, bound in bounds if not math.isnan(bound)]
         return " AND ".join(tests) or f"{x} IS NOT NULL"
 
+    @abstractmethod
     def _is_listed(self, node: Any) -> str:
-        slot, levels = self.slots[node.input], json.loads(node.levels)
-        if not levels:
-            return "FALSE" if node.comparison == "in" else f"x{slot} IS NOT NULL"
-        type = "HUGEINT" if self.model.used_inputs[slot].kind is Kind.CODE else "VARCHAR"
-        return f"x{slot} {node.comparison.upper()} ({', '.join(self.dialect.label(level, type) for level in levels)})"
+        """The condition of a rule that lists levels."""
 
 
 class NumberedCases(Cases):

@@ -1,83 +1,100 @@
-"""A model as one SELECT that returns a table's columns, `prediction`, and each class's probability."""
+"""A model as one SELECT that returns a table's columns, `prediction`, and each class's probability.
+
+It reads and scores with the very SQL of Predict. Only finding the columns and their types differs.
+"""
 
 from __future__ import annotations
 
-import unicodedata
-from collections.abc import Sequence
-from typing import Any
-
-from indb_trees.engines.dialect import Column, Dialect, Family, Spelling
-from indb_trees.engines.targets import Target
+from indb_trees.engines import targets
+from indb_trees.engines.dialect import Family, Spelling
+from indb_trees.engines.postgresql_aliases import with_aliases
+from indb_trees.engines.postgresql_dialect import MAX_NAME_BYTES
+from indb_trees.engines.targets import TABLE, Target
 from indb_trees.errors import Error
-from indb_trees.model.cases import Cases
-from indb_trees.model.inputs import Input, Kind
-from indb_trees.model.model import Combine, Model
-from indb_trees.model.rows import PASSING, dense_rows
-from indb_trees.model.scoring import from_scores, predictions
+from indb_trees.model.inputs import Kind
+from indb_trees.model.model import Model
+from indb_trees.model.rows import PASSING, Rows, _value
+from indb_trees.model.scoring import predictions
+
+# The families of the columns that can hold each kind of input.
+_FAMILIES = {
+    **dict.fromkeys([Kind.NUMBER, Kind.CODE], (Family.NUMBER, Family.BOOLEAN, Family.TEXT)),
+    Kind.TIME: (Family.TIME, Family.TEXT),
+    Kind.INTERVAL: (Family.INTERVAL, Family.TEXT),
+    Kind.TEXT: tuple(Family),
+}
 
 
-def for_duckdb(dialect: Dialect, model: Model, relation: str, model_table: str | None = None) -> str:
-    """Given the `model_table`, it joins that."""
-    columns = [Column(item.name, "", Family.UNKNOWN) for item in model.used_inputs]
-    rows = dense_rows(dialect, model, f"{relation} AS indb_row", None, columns, "indb_row.")
+def for_duckdb(model: Model, relation: str, nodes: str | None = None) -> str:
+    """Given a FROM item of the model's `nodes`, it joins that. An output replaces the table's column of its name."""
+    target, outputs = targets.DuckDB(_input_names(model)), output_columns(model)
+    dialect = target.dialect
+    taken = ", ".join(f"lower({dialect.text(name)})" for name in outputs)
+    kept = rf"COLUMNS(lambda indb_name: lower(indb_name) NOT IN ({taken})) AS '{PASSING}\0'"
+    rows = Rows(f"SELECT {', '.join([kept, *_inputs(target, model)])} FROM {relation} AS {TABLE}", 0, passes_all=True)
     own = rf"COLUMNS('(?s)^{PASSING}(.*)') AS '\1'"
-    return dialect.select([own, *_outputs(dialect, model)], predictions(dialect, model, model_table, rows))
+    return dialect.select([own, *_items(dialect, outputs)], predictions(dialect, model, nodes, rows))
 
 
-def for_target(target: Target, model: Model, table: str) -> str:
-    header, cases, number = model.header, Cases(target, model), target.number
-    values = [f"{_read(target, model, item)} AS x{slot}" for slot, item in enumerate(model.used_inputs)]
-    query = f"SELECT {', '.join([f'{target.whole_row} AS c0', *values])} FROM {table} AS indb_row"
-    shares = model.distributions() if header.averages_classes else None
-
-    def added(tree: Sequence[Any], output: int) -> str:
-        if shares is None:
-            return cases.of(tree, lambda node: number(node.value * (node.output == output)))
-        return cases.of(tree, lambda node: number(shares[node.Index, output]))
-
-    terms = [
-        [added(tree, k) for tree in model.trees if shares is not None or any(n.is_leaf and n.output == k for n in tree)]
-        for k in range(header.outputs)
-    ]
-    if header.combine is Combine.MEDIAN:
-        query = target.select(["c0", *(f"{term} AS t{tree}" for tree, term in enumerate(terms[0]))], query)
-        scores = [_median(target, [tree[0].weight for tree in model.trees])]
-    else:
-        scores = [target.total(own) + f" / {model.tree_count}" * (header.combine is Combine.MEAN) for own in terms]
-    query = target.select(["c0", "0 AS spread", *(f"{score} AS s{k}" for k, score in enumerate(scores))], query)
-    return target.result(_outputs(target, model), from_scores(target, model, query, ["c0"]), table)
+def for_postgresql(model: Model, table: tuple[str, ...]) -> str:
+    """It cannot leave a column out, so a table that has an output's name makes that name ambiguous."""
+    names = _input_names(model)
+    # Only a UTF-8 database can compose accents, so that is left out where no level needs it.
+    has_accents = not all(level.isascii() for name in names for level in model.named_levels(name))
+    target = targets.PostgreSQL(names, composes_accents=has_accents)
+    dialect = target.dialect
+    # A long name is shortened just as Predict's is.
+    outputs = {
+        name if len(name.encode()) <= MAX_NAME_BYTES else dialect.own_name(name): sql
+        for name, sql in output_columns(model).items()
+    }
+    rows = Rows(f"SELECT {', '.join(_inputs(target, model))} FROM {target.sources()} OFFSET 0", 0)
+    scored = dialect.select(_items(dialect, outputs), predictions(dialect, model, None, rows))
+    return with_aliases(
+        f"SELECT {TABLE}.*, {', '.join(map(dialect.name, outputs))} "
+        f"FROM {dialect.name(*table)} AS {TABLE}, LATERAL ({scored}) AS indb_scores"
+    )
 
 
-def _outputs(dialect: Spelling, model: Model) -> list[str]:
+def for_spark(model: Model, table: tuple[str, ...]) -> str:
+    """It cannot leave a column out, so a table that has an output's name makes that name ambiguous."""
+    target, outputs = targets.Spark(_input_names(model)), output_columns(model)
+    dialect = target.dialect
+    items = [f"struct({TABLE}.*) AS c0", *_inputs(target, model)]
+    rows = Rows(f"SELECT {', '.join(items)} FROM {dialect.name(*table)} AS {TABLE}", 1)
+    scored = dialect.select(["c0.*", *_items(dialect, outputs)], predictions(dialect, model, None, rows))
+    return f"SELECT * FROM ({scored}) WHERE TRUE OR struct({', '.join(map(dialect.name, outputs))}) IS NULL"
+
+
+def output_columns(model: Model) -> dict[str, str]:
+    """The name of each column that is added, and the column of `predictions` that it shows."""
     labels = model.header.labels if model.header.statistics.get("has_probabilities", True) else ()
     if len({label.lower() for label in labels}) < len(labels):
         raise Error("Two classes differ only in case, so their probabilities would share a column's name.")
-    return ["prediction", *(f"p{k} AS {dialect.name(f'prob_{label}')}" for k, label in enumerate(labels))]
+    return {"prediction": "prediction", **{f"prob_{label}": f"p{k}" for k, label in enumerate(labels)}}
 
 
-def _median(target: Target, weights: list[float]) -> str:
-    """The least of the trees' values at which their weights reach half of the total."""
-    half, number = target.number(sum(weights) * 0.4999999999), target.number
-
-    def negated(tree: int) -> str:
-        upto = target.total([f"CASE WHEN t{k} <= t{tree} THEN {number(w)} ELSE 0 END" for k, w in enumerate(weights)])
-        return f"CASE WHEN {upto} >= {half} THEN -t{tree} ELSE {number(-1e308)} END"
-
-    return f"-{target.greatest([negated(tree) for tree in range(len(weights))])}"
+def _items(dialect: Spelling, outputs: dict[str, str]) -> list[str]:
+    return [f"{sql} AS {dialect.name(name)}" for name, sql in outputs.items()]
 
 
-def _read(target: Target, model: Model, item: Input) -> str:
-    column, type = f"indb_row.{target.name(item.name)}", model.header.statistics.get("types", {}).get(item.name, "")
-    if type == "BOOLEAN":
-        yes, no = ("'true'", "'false'") if item.kind is Kind.TEXT else (1, 0)
-        return f"CASE WHEN {column} THEN {yes} WHEN NOT {column} THEN {no} END"
-    if item.kind in (Kind.TIME, Kind.INTERVAL):
-        return target.as_seconds(column, type or ("TIMESTAMP" if item.kind is Kind.TIME else "INTERVAL"))
-    if item.kind is Kind.TEXT:
-        # Not every engine can compose accents, so the levels that have any are spelt out.
-        text, levels = target.as_text(column), sorted(model.named_levels(item.name))
-        apart = {own: level for level in levels if (own := unicodedata.normalize("NFD", level)) != level}
-        cases = " ".join(f"WHEN {target.text(own)} THEN {target.text(level)}" for own, level in apart.items())
-        return f"CASE {text} {cases} ELSE {text} END" if cases else text
-    # A whole code is compared as it is, with all its digits.
-    return column if item.kind is Kind.CODE and type.endswith(("INT", "INTEGER")) else target.as_number(column)
+def _input_names(model: Model) -> list[str]:
+    return [item.name for item in model.used_inputs]
+
+
+def _inputs(target: Target, model: Model) -> list[str]:
+    """The select items `x0`, `x1`, ... Each has Predict's reading for every type that its column may have."""
+    dialect, items = target.dialect, []
+    for slot, item in enumerate(model.used_inputs):
+        readings = [
+            f"WHEN {target.has_type(slot, column.type)} "
+            f"THEN {_value(dialect, model, item, target.converted(slot, column.type), column)}"
+            for column in target.possible_columns(slot)
+            if column.family in _FAMILIES[item.kind]
+        ]
+        nothing = dialect.cast("NULL", "VARCHAR" if item.kind.is_categorical else "DOUBLE")
+        expected = "number" if item.kind is Kind.CODE else item.kind.value
+        message = dialect.text(f"The model needs {expected} values in {item.name}, but the table has no such column.")
+        refusal = dialect.checked(nothing, f"{target.converted(slot, 'VARCHAR')} IS NOT NULL", message)
+        items.append(f"CASE {' '.join(readings)} ELSE {refusal} END AS x{slot}")
+    return items

@@ -23,6 +23,7 @@ from indb_trees.model.model import NODE_COLUMNS, Combine, Distribution, Header, 
 
 FORMAT_VERSION = 1
 COLUMNS = {"format_version": "INTEGER", "kind": "VARCHAR", **NODE_COLUMNS, "details": "VARCHAR"}
+_DESCRIPTIVE = {"size", "cover", "impurity", "gain", "label"}
 _CODE = re.compile(r"-?([\d.]+(e[-+]?\d+)?|inf)")
 PORTABLE_TYPE = re.compile(r"[A-Z_ ]+(\(\d+,\d+\))?|ENUM\('([^']|'')*'(, '([^']|'')*')*\)")
 
@@ -100,6 +101,22 @@ def typed_nodes(dialect: Dialect, relation: str, surrogates: bool = False, intac
         casts.append(column if name in intact else f"{dialect.try_cast(column, type)} AS {column}")
     wanted = "= 'surrogate'" if surrogates else "NOT IN ('model', 'surrogate')"
     return f"SELECT {', '.join(casts)} FROM {relation} WHERE coalesce({dialect.cast('kind', 'VARCHAR')}, '') {wanted}"
+
+
+def written_out(dialect: Dialect, model: Model) -> str:
+    """For DuckDB: a FROM item of the model's nodes and surrogates as constants, without what only describes them."""
+    parts = []
+    for kind, frame in (("node", model.nodes), ("surrogate", model.surrogates)):
+        if frame is None:
+            continue
+        items = [f"'{kind}' AS kind"]
+        for name, type in NODE_COLUMNS.items():
+            values = frame[name].astype(object).where(frame[name].notna(), None).tolist()
+            # One string parses far faster than a literal for each value.
+            column = f"""unnest(from_json({dialect.text(json.dumps(values))}, '["{type}"]'))"""
+            items.append(f"{'NULL' if name in _DESCRIPTIVE else column} AS {dialect.name(name)}")
+        parts.append(f"SELECT {', '.join(items)}")
+    return f"({' UNION ALL '.join(parts)})"
 
 
 def is_current(dialect: Dialect, relation: str, model: Model) -> str:
