@@ -40,6 +40,13 @@ INPUTS = {
     "TIMESTAMP '2021-03-04 05:06:07' + to_microseconds(n * 300)": ["x::VARCHAR"],
     "TIMESTAMPTZ '2021-11-07 04:30:00+00' + to_minutes(n * 30)": [],
 }
+# With so few values they might be booleans, and they differ only in their last digit.
+FEW_CUTS = [
+    "0.3e0 + n % 2 * 6e-17",
+    "(0.3 + n % 2 * 3e-8)::FLOAT",
+    "[-1e-310, 1e-310, 2e-310][1 + n % 3]",
+    "[-0.5, 0.5, 'nan'::DOUBLE][1 + n % 3]",
+]
 CATEGORIES = {
     "['a', 'A', 'it''s \\ ${x} 100%', '\"`', 'é', 'Việt', '名', ''][n + 1]": [
         "' ' || x || '  '",
@@ -215,7 +222,8 @@ def test_generated_models_on_spark(con, score, spark, seed, monkeypatch):
 
 def one_input(con, form, arguments="", response="n % 3 = 0"):
     con.execute(
-        f"CREATE TABLE t AS SELECT i AS id, {form} AS x, {response} AS y FROM (SELECT range AS i, (i % 8)::INTEGER AS n FROM range(80))"
+        f"CREATE TABLE t AS SELECT i AS id, {form} AS x, {response} AS y "
+        "FROM (SELECT range AS i, (i % 8)::INTEGER AS n FROM range(80))"
     )
     train(con, "DecisionTree", f"IDColumn('id') InputColumns('x') {arguments}")
 
@@ -236,7 +244,7 @@ def test_what_predict_refuses_is_refused(con, score, way, form, value):
     con.execute(f"CREATE TABLE u AS SELECT 1 AS id, {value} AS x")
     with pytest.raises(Error, match="model needs"):
         con.execute(predict_sql(con)).fetchall()
-    with pytest.raises(Exception, match="model needs"):
+    with pytest.raises(Exception, match=r"model needs|double precision"):
         score(way)
 
 
@@ -319,7 +327,7 @@ def test_long_labels_have_the_names_that_predict_gives_them_on_postgresql(connec
     pd.testing.assert_frame_equal(found[list(expected)], expected)
 
 
-@pytest.mark.parametrize("form", [*INPUTS, "(n - 3.5) * 1e-310", "(3.5 - n) * 1e90"])
+@pytest.mark.parametrize("form", [*INPUTS, *FEW_CUTS])
 def test_how_postgresql_writes_a_value_does_not_change_its_reading(con, postgresql, form):
     one_input(con, form, response="n % 2 = 0 OR n = 5")
     con.execute("CREATE TABLE u AS FROM t")
@@ -334,7 +342,8 @@ def test_how_postgresql_writes_a_value_does_not_change_its_reading(con, postgres
 
 def test_postgresqls_own_types_and_constant_columns(con, postgresql):
     con.execute(
-        "CREATE TABLE t AS SELECT range AS id, id % 5 AS x, chr(97 + (id % 2)::INT) AS kind, x + id % 2 / 3 AS y FROM range(50)"
+        "CREATE TABLE t AS SELECT range AS id, id % 5 AS x, ['a', 'b'][1 + id % 2] AS kind, x + id % 2 / 3 AS y "
+        "FROM range(50)"
     )
     train(con, "DecisionTree", "IDColumn('id')")
     con.execute("CREATE TABLE u AS SELECT id, x, 'b' AS kind FROM t")

@@ -5,29 +5,26 @@ It reads and scores with the very SQL of Predict. Only finding the columns and t
 
 from __future__ import annotations
 
-from indb_trees.engines import targets
-from indb_trees.engines.dialect import Family, Spelling
+import re
+
+from indb_trees.engines.dialect import Column, Family, Spelling
 from indb_trees.engines.postgresql_aliases import with_aliases
 from indb_trees.engines.postgresql_dialect import MAX_NAME_BYTES
-from indb_trees.engines.targets import TABLE, Target
+from indb_trees.engines.postgresql_target import PostgreSQLTarget
+from indb_trees.engines.targets import TABLE, DuckDBTarget, SparkTarget, Target
 from indb_trees.errors import Error
-from indb_trees.model.inputs import Kind
+from indb_trees.model.inputs import Input, Kind
 from indb_trees.model.model import Model
 from indb_trees.model.rows import PASSING, Rows, _value
 from indb_trees.model.scoring import predictions
 
-# The families of the columns that can hold each kind of input.
-_FAMILIES = {
-    **dict.fromkeys([Kind.NUMBER, Kind.CODE], (Family.NUMBER, Family.BOOLEAN, Family.TEXT)),
-    Kind.TIME: (Family.TIME, Family.TEXT),
-    Kind.INTERVAL: (Family.INTERVAL, Family.TEXT),
-    Kind.TEXT: tuple(Family),
-}
+# How the text of a number, a boolean, a time or an interval can start.
+_NOT_ONLY_TEXT = re.compile(r"(?i)[-+.\d]|(true|false|inf|infinity)$|interval\b")
 
 
 def for_duckdb(model: Model, relation: str, nodes: str | None = None) -> str:
     """Given a FROM item of the model's `nodes`, it joins that. An output replaces the table's column of its name."""
-    target, outputs = targets.DuckDB(_input_names(model)), output_columns(model)
+    target, outputs = DuckDBTarget(_input_names(model)), output_columns(model)
     dialect = target.dialect
     taken = ", ".join(f"lower({dialect.text(name)})" for name in outputs)
     kept = rf"COLUMNS(lambda indb_name: lower(indb_name) NOT IN ({taken})) AS '{PASSING}\0'"
@@ -41,24 +38,33 @@ def for_postgresql(model: Model, table: tuple[str, ...]) -> str:
     names = _input_names(model)
     # Only a UTF-8 database can compose accents, so that is left out where no level needs it.
     has_accents = not all(level.isascii() for name in names for level in model.named_levels(name))
-    target = targets.PostgreSQL(names, composes_accents=has_accents)
+    target = PostgreSQLTarget(names, composes_accents=has_accents)
     dialect = target.dialect
     # A long name is shortened just as Predict's is.
     outputs = {
         name if len(name.encode()) <= MAX_NAME_BYTES else dialect.own_name(name): sql
         for name, sql in output_columns(model).items()
     }
-    rows = Rows(f"SELECT {', '.join(_inputs(target, model))} FROM {target.sources()} OFFSET 0", 0)
+    items, converted = [], {}
+    for slot, item in enumerate(model.used_inputs):
+        if item.kind is Kind.NUMBER:
+            may_be_boolean, column = _may_be_boolean(model, item), Column(item.name, "DOUBLE", Family.NUMBER)
+            items.append(f"{_value(dialect, model, item, target.as_double(slot, may_be_boolean), column)} AS x{slot}")
+        else:
+            items.append(_input(target, model, slot))
+        if item.kind is not Kind.NUMBER or may_be_boolean:
+            converted[slot] = _families(model, item)
+    rows = Rows(f"SELECT {', '.join(items)} FROM {target.sources(converted)} OFFSET 0", 0)
     scored = dialect.select(_items(dialect, outputs), predictions(dialect, model, None, rows))
     return with_aliases(
         f"SELECT {TABLE}.*, {', '.join(map(dialect.name, outputs))} "
-        f"FROM {dialect.name(*table)} AS {TABLE}, LATERAL ({scored}) AS indb_scores"
+        f"FROM {target.table(table)}, LATERAL ({scored}) AS indb_scores"
     )
 
 
 def for_spark(model: Model, table: tuple[str, ...]) -> str:
     """It cannot leave a column out, so a table that has an output's name makes that name ambiguous."""
-    target, outputs = targets.Spark(_input_names(model)), output_columns(model)
+    target, outputs = SparkTarget(_input_names(model)), output_columns(model)
     dialect = target.dialect
     items = [f"struct({TABLE}.*) AS c0", *_inputs(target, model)]
     rows = Rows(f"SELECT {', '.join(items)} FROM {dialect.name(*table)} AS {TABLE}", 1)
@@ -83,18 +89,39 @@ def _input_names(model: Model) -> list[str]:
 
 
 def _inputs(target: Target, model: Model) -> list[str]:
-    """The select items `x0`, `x1`, ... Each has Predict's reading for every type that its column may have."""
-    dialect, items = target.dialect, []
-    for slot, item in enumerate(model.used_inputs):
-        readings = [
-            f"WHEN {target.has_type(slot, column.type)} "
-            f"THEN {_value(dialect, model, item, target.converted(slot, column.type), column)}"
-            for column in target.possible_columns(slot)
-            if column.family in _FAMILIES[item.kind]
-        ]
-        nothing = dialect.cast("NULL", "VARCHAR" if item.kind.is_categorical else "DOUBLE")
-        expected = "number" if item.kind is Kind.CODE else item.kind.value
-        message = dialect.text(f"The model needs {expected} values in {item.name}, but the table has no such column.")
-        refusal = dialect.checked(nothing, f"{target.converted(slot, 'VARCHAR')} IS NOT NULL", message)
-        items.append(f"CASE {' '.join(readings)} ELSE {refusal} END AS x{slot}")
-    return items
+    return [_input(target, model, slot) for slot in range(len(model.used_inputs))]
+
+
+def _input(target: Target, model: Model, slot: int) -> str:
+    """The select item of one input. It has Predict's reading for each type that the column may have."""
+    dialect, item = target.dialect, model.used_inputs[slot]
+    families = _families(model, item)
+    readings = [
+        f"WHEN {target.has_type(slot, column.type)} "
+        f"THEN {_value(dialect, model, item, target.converted(slot, column.type), column)}"
+        for column in target.possible_columns(slot)
+        if column.family in families
+    ]
+    nothing = dialect.cast("NULL", "VARCHAR" if item.kind.is_categorical else "DOUBLE")
+    expected = "number" if item.kind is Kind.CODE else item.kind.value
+    message = dialect.text(f"The model needs {expected} values in {item.name}, but the table has no such column.")
+    refusal = dialect.checked(nothing, f"{target.converted(slot, 'VARCHAR')} IS NOT NULL", message)
+    return f"CASE {' '.join(readings)} ELSE {refusal} END AS x{slot}"
+
+
+def _families(model: Model, item: Input) -> set[Family]:
+    """The families of the columns that can hold an input."""
+    if item.kind in (Kind.NUMBER, Kind.CODE):
+        return {Family.NUMBER, Family.BOOLEAN, Family.TEXT}
+    if item.kind is not Kind.TEXT:
+        return {Family(item.kind), Family.TEXT}
+    levels = model.named_levels(item.name)
+    return set(Family) if not levels or any(map(_NOT_ONLY_TEXT.match, levels)) else {Family.TEXT}
+
+
+def _may_be_boolean(model: Model, item: Input) -> bool:
+    """An imported model does not say, but a boolean can be cut only below, between and above its two values."""
+    rules = model.nodes[model.nodes["input"] == item.name]
+    cuts = {*rules["low"].dropna(), *rules["high"].dropna()}
+    was_boolean = model.header.statistics.get("types", {}).get(item.name) == "BOOLEAN"
+    return was_boolean or (len(cuts) <= 3 and any(0 <= cut <= 1 for cut in cuts))
