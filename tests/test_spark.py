@@ -144,7 +144,9 @@ def test_the_command_line_trains_through_spark_connect(con, cluster, spark):
     url = f"sc://127.0.0.1:{spark.conf.get('spark.connect.grpc.binding.port')}"
     sql = f"""USE {spark.catalog.currentDatabase()};
         SELECT * FROM XGBoost (ON t OUT TABLE OutputTable (m) USING ResponseColumn('y') {TREE} IterNum(3));
-        SELECT count(*) AS n FROM Predict (ON t ON m USING Reasons(1))"""
+        CREATE TEMPORARY TABLE v AS SELECT * FROM t WHERE id < 9;
+        INSERT INTO v SELECT * FROM t WHERE id >= 9;
+        SELECT count(*) AS n FROM Predict (ON v ON m USING Reasons(1))"""
     done = subprocess.run([PROGRAM, url, "--csv", "-c", sql], capture_output=True, text=True)
     assert done.stdout.split() == ["n", "400"], done.stderr
     train(con, "XGBoost", f"{TREE} IterNum(3)")

@@ -230,13 +230,6 @@ class Engine(ABC):
         """What a full name holds, such as 'table' or 'view', or None."""
 
     @abstractmethod
-    def parses(self, sql: str) -> bool: ...
-
-    @abstractmethod
-    def knows(self, name: str, is_type: bool) -> bool:
-        """Whether a type, or else a function, has this name."""
-
-    @abstractmethod
     def keywords(self) -> set[str]:
         """The words, in lower case, that need quotes to name a column."""
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import psycopg
 from numpy.typing import NDArray
-from psycopg.pq import ExecStatus, Format, TransactionStatus
+from psycopg.pq import ExecStatus, Format
 from psycopg.rows import tuple_row
 from psycopg.types.string import TextBinaryLoader
 
@@ -422,23 +422,6 @@ class PostgreSQLEngine(CopyingEngine):
                 "WHERE table_schema = ANY (current_schemas(TRUE)) AND table_schema <> 'pg_catalog' GROUP BY 1"
             )
         )
-
-    def parses(self, sql: str) -> bool:
-        if self.connection.closed or self.is_aborted():
-            return not re.fullmatch(r"(?i)\s*(bt|et)\s*;?\s*", sql)
-        # Preparing runs nothing. A statement that fails for another reason than its syntax still parses.
-        is_open = self.connection.info.transaction_status == TransactionStatus.INTRANS
-        if is_open:
-            self._execute(f"SAVEPOINT {self._prefix}")
-        with self.errors():
-            outcome = self.connection.pgconn.prepare(b"", with_aliases(sql).encode(self.connection.info.encoding))
-        if is_open:
-            self._execute(f"ROLLBACK TO {self._prefix}; RELEASE {self._prefix}")
-        return outcome.error_field(psycopg.pq.DiagnosticField.SQLSTATE) != b"42601"
-
-    def knows(self, name: str, is_type: bool) -> bool:
-        names = "pg_catalog.pg_type WHERE typname" if is_type else "pg_catalog.pg_proc WHERE proname"
-        return not self.is_aborted() and bool(self.rows(f"SELECT 1 FROM {names} = {self.dialect.text(name.lower())}"))
 
     def keywords(self) -> set[str]:
         return {word for (word,) in self.rows("SELECT word FROM pg_get_keywords() WHERE catcode <> 'U'")}

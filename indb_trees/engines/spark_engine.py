@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow
 from numpy.typing import NDArray
 from py4j.protocol import Py4JError
-from pyspark.errors import ParseException, PySparkException
+from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
 from indb_trees.engines.copying import CopyingEngine, with_integers
@@ -329,17 +329,6 @@ class SparkEngine(CopyingEngine):
     def table_columns(self) -> dict[str, list[str]]:
         names = [name for _, name, _ in self.rows("SHOW TABLES")]
         return {name: [column.name for column in self.columns(self.dialect.name(name))] for name in names}
-
-    def parses(self, sql: str) -> bool:
-        try:
-            self.connection.sql(f"EXPLAIN {sql}")
-        except PySparkException as error:
-            return not isinstance(error, ParseException)
-        return True
-
-    def knows(self, name: str, is_type: bool) -> bool:
-        with self.errors():
-            return name == "BYTE" if is_type else self.connection.catalog.functionExists(name)
 
     def keywords(self) -> set[str]:
         # Spark takes seconds to list them.
