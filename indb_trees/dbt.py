@@ -2,13 +2,32 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from dbt.adapters.duckdb.plugins import BasePlugin
 from duckdb import DuckDBPyConnection
 
 from indb_trees.engines.duckdb_engine import DuckDBEngine
+from indb_trees.errors import NotSupportedError
 from indb_trees.front.connection import Connection
 
 
+class _DuckDBConnection(Connection):
+    """dbt expects `cursor` to be DuckDB's, which gives another connection to the same database."""
+
+    def cursor(self) -> Any:
+        return _wrapped(self._engine.connection.cursor())
+
+
+def _wrapped(connection: DuckDBPyConnection) -> Connection:
+    return _DuckDBConnection(DuckDBEngine(connection), is_owned=True, dialect="default")
+
+
 class Plugin(BasePlugin):
+    def initialize(self, plugin_config: dict[str, Any]) -> None:
+        # An older one would load the plugin and never use it.
+        if not hasattr(BasePlugin, "modify_cursor"):
+            raise NotSupportedError("The plugin indb_trees.dbt needs dbt-duckdb 1.12 or later.")
+
     def modify_cursor(self, cursor: DuckDBPyConnection) -> Connection:
-        return Connection(DuckDBEngine(cursor), is_owned=True, dialect="default")
+        return _wrapped(cursor)

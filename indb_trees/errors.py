@@ -1,13 +1,18 @@
-"""The errors that the package raises."""
+"""The errors that the package raises, in the classes of PEP 249."""
 
 from __future__ import annotations
 
+import builtins
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, wraps
+from typing import Any, ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 _SHOWN_WIDTH = 100
 _PASSWORD = re.compile(r"""(?i)(password['"]?\s*=?\s*e?')((?:[^']|'')*)|(password=)([^\s'"&;]+)""")
@@ -16,6 +21,11 @@ _PASSWORD = re.compile(r"""(?i)(password['"]?\s*=?\s*e?')((?:[^']|'')*)|(passwor
 def masked(sql: str) -> str:
     """With stars for the characters of any password."""
     return _PASSWORD.sub(lambda match: (match[1] or match[3]) + "*" * len(match[2] or match[4] or ""), sql)
+
+
+def is_unicode(text: str) -> bool:
+    """Whether it has no lone surrogate, which Python makes of bytes that it cannot decode, and no engine takes."""
+    return text.isascii() or not re.search(r"[\ud800-\udfff]", text)
 
 
 @dataclass(frozen=True)
@@ -47,6 +57,10 @@ class Span:
         return f"{prefix}{line}\n{' ' * (len(prefix) + self.start - left)}{'^' * width}"
 
 
+class Warning(builtins.Warning):
+    """PEP 249 asks for this class. Notices go to the logger `indb_trees`, so it is never raised."""
+
+
 class Error(Exception):
     """Every error that indb_trees raises. `span` is the place in the SQL, where there is one."""
 
@@ -58,20 +72,114 @@ class Error(Exception):
     def __str__(self) -> str:
         return f"{self.message}\n\n{self.span.underlined()}" if self.span else self.message
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A class that `_both` made cannot be imported by its name, so it is made again.
+        if vars(type(self)).get("_is_joined"):
+            return _rebuilt, (*type(self).__bases__, self.message), vars(self)
+        return type(self), (self.message,), vars(self)
 
-class InternalError(Error):
-    """A fault in indb_trees itself. Its cause is the exception that was not expected."""
+
+class InterfaceError(Error):
+    """A connection or a cursor is used after it was closed."""
 
 
-def also_ours(error: Exception, message: str) -> Error:
-    """An error that is both ours and of the class of a driver's."""
-    original: type = type(error)
-    return _subclass_of(original)(message)
+class DatabaseError(Error):
+    """A statement failed."""
+
+
+class DataError(DatabaseError):
+    """A value is out of range, or cannot be converted."""
+
+
+class OperationalError(DatabaseError):
+    """The database is out of reach or out of memory, or a transaction cannot go on."""
+
+
+class IntegrityError(DatabaseError):
+    """A constraint would be broken."""
+
+
+class InternalError(DatabaseError):
+    """The engine reports one, or indb_trees met an exception that it did not expect, which is then the cause."""
+
+
+class ProgrammingError(DatabaseError):
+    """The SQL, a call or its input is refused."""
+
+
+class NotSupportedError(DatabaseError):
+    """The engine cannot do this."""
+
+
+_KINDS = (DataError, OperationalError, IntegrityError, InternalError, ProgrammingError, NotSupportedError)
+# By the first two characters of a SQLSTATE.
+_KIND_OF_STATE: dict[str, type[Error]] = {
+    **dict.fromkeys(["08", "40", "53", "54", "57", "58"], OperationalError),
+    "0A": NotSupportedError,
+    "22": DataError,
+    "23": IntegrityError,
+    "XX": InternalError,
+}
+
+
+def also_ours(error: Exception, message: str, kind: type[Error] = DatabaseError) -> Error:
+    """An error that is both ours and of `error`'s class. A driver's class of PEP 249 picks ours, or else `kind`."""
+    names = {base.__name__ for base in type(error).__mro__}
+    kind = next((own for own in (*_KINDS, InterfaceError) if own.__name__ in names), kind)
+    return _rebuilt(kind, type(error), message)
+
+
+def _rebuilt(kind: type, original: type, message: str) -> Error:
+    return _both(kind, original)(message)
 
 
 @cache
-def _subclass_of(original: type) -> type[Error]:
-    return type(original.__name__, (Error, original), {"__module__": Error.__module__})
+def _both(kind: type, original: type) -> type[Error]:
+    return type(original.__name__, (kind, original), {"__module__": __name__, "_is_joined": True})
+
+
+def wrong_type(name: str, wanted: str, value: object) -> Error:
+    """For an argument of a public function. It is a TypeError too."""
+    return also_ours(TypeError(), f"{name} must be {wanted}, not {type(value).__name__}.", ProgrammingError)
+
+
+@contextmanager
+def guarded() -> Iterator[None]:
+    """Let no exception out but one of PEP 249's classes of ours. A KeyboardInterrupt is no error, and passes."""
+    try:
+        yield
+    except Error as error:
+        if type(error) is Error:
+            # It is a refusal of ours, or stands for an error of Spark's, which has a SQLSTATE but no such classes.
+            state = getattr(error.__context__, "getSqlState", str)() or ""
+            error.__class__ = _KIND_OF_STATE.get(state[:2], ProgrammingError)
+        raise
+    except MemoryError as error:
+        raise also_ours(MemoryError(), "Python ran out of memory.", OperationalError) from error
+    except RecursionError as error:
+        raise ProgrammingError("The statement or a value nests deeper than Python's recursion limit.") from error
+    except ModuleNotFoundError as error:
+        message = f"This needs the package {error.name}, which is not installed."
+        raise also_ours(error, message, NotSupportedError) from error
+    except Exception as error:
+        raise InternalError(masked(f"indb_trees did not expect this {type(error).__name__}: {error}")) from error
+
+
+def public(function: Callable[P, T]) -> Callable[P, T]:
+    """Guard a function that users call."""
+
+    @wraps(function)
+    def guarding(*arguments: P.args, **keywords: P.kwargs) -> T:
+        with guarded():
+            try:
+                return function(*arguments, **keywords)
+            except TypeError as error:
+                # If it has passed through no other frame, the arguments did not fit the signature.
+                if error.__traceback__ and not error.__traceback__.tb_next:
+                    raise also_ours(error, f"{error}.", ProgrammingError) from None
+                raise
+
+    return guarding
 
 
 @contextmanager

@@ -106,12 +106,76 @@ def test_the_notebook(tmp_path, monkeypatch):
     assert "Adelie" in summary["text/html"] and "image/png" in picture
 
 
-def test_dbt_runs_twice(tmp_path):
+JUPYSQL = """
+import logging, sys
+import indb_trees
+from IPython.core.interactiveshell import InteractiveShell
+
+shell, sent = InteractiveShell.instance(), []
+shell.run_line_magic("load_ext", "sql")
+logging.getLogger("indb_trees.sql").setLevel(logging.DEBUG)
+logging.getLogger("indb_trees.sql").addFilter(lambda record: sent.append(record.getMessage()))
+for number, place in enumerate(sys.argv[1:]):
+    shell.user_ns[f"con{number}"] = con = indb_trees.connect(place)
+    shell.run_line_magic("sql", f"con{number} --alias con{number}")
+    for is_automatic in (False, True):
+        shell.run_line_magic("config", f"SqlMagic.autopandas = {is_automatic}")
+        frame = lambda sql: (lambda own: own if is_automatic else own.DataFrame())(shell.run_cell_magic("sql", "", sql))
+        frame("CREATE TEMPORARY TABLE t AS SELECT i AS x, i > 9 AS y FROM generate_series(1, 30) AS r(i)")
+        sent.clear()
+        messages = frame("SELECT * FROM DecisionTree (ON t OUT VOLATILE TABLE OutputTable (m) USING Response('y'))")
+        assert "model created" in messages["message"][0] and len(messages) > 2, messages
+        trainings = [sql for sql in sent if sql.startswith("CREATE") and '"m" AS' in sql]
+        assert len(trainings) == 1, trainings
+        assert frame("SELECT * FROM Predict (ON t ON m)")["prediction"].sum() == 21
+        assert len(frame("HELP")) == len(con.execute("HELP").fetchall())
+        frame("DROP TABLE m; DROP TABLE t")
+"""
+
+
+def test_jupysqls_data_frame_trains_once(postgresql_url, tmp_path):
+    command = [sys.executable, "-c", JUPYSQL, ":memory:", postgresql_url]
+    done = subprocess.run(command, env=os.environ | {"HOME": str(tmp_path)}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_cursor_whose_job_is_partly_fetched_names_the_way_to_the_rest(con):
+    cursor = con.cursor().execute("FROM DecisionTree (ON (SELECT 1 x, 1 y) USING Response('y') ReturnModel('t'))")
+    assert len(cursor.df()) == 2 and "model" in cursor.fetchone()
+    with pytest.raises(Error, match=r"fetchdf\(\) gives the rest"):
+        cursor.df()
+    assert cursor.fetchdf()["kind"].tolist() == ["node"]
+
+
+DBT_FILES = {
+    "models/as_relation.py": """
+def model(dbt, session):
+    scores = session.sql("FROM Predict (ON loans ON loan_model)")
+    return scores.cross(dbt.ref("loan_scores").limit(1).select("repaid"))
+""",
+    "models/as_arrow.py": """
+def model(dbt, session):
+    dbt.config(materialized="incremental")
+    return dbt.ref("loans").to_arrow_reader()
+""",
+    "models/schema.yml": "models: [{name: loan_model, description: A model, config: {persist_docs: {relation: true}}}]",
+    "seeds/rates.csv": "grade,rate\na,1\n",
+}
+
+
+def test_dbt_runs_sql_and_python_models_twice(tmp_path):
     project = shutil.copytree(EXAMPLES / "dbt", tmp_path / "project")
+    (project / "seeds").mkdir()
+    for name, text in DBT_FILES.items():
+        (project / name).write_text(text)
     for _ in range(2):
         done = subprocess.run(
-            [PROGRAMS / "dbt", "--no-send-anonymous-usage-stats", "run"], cwd=project, capture_output=True, text=True
+            [PROGRAMS / "dbt", "--no-send-anonymous-usage-stats", "build"], cwd=project, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stdout
     with duckdb.connect(project / "loans.duckdb") as con:
-        assert con.execute("SELECT avg((prediction = repaid)::INTEGER) FROM loan_scores").fetchone()[0] > 0.97
+        assert con.execute("SELECT avg((prediction = repaid)::INTEGER) FROM loan_scores").fetchall()[0][0] > 0.97
+        loans, relation, arrow, importance = (
+            len(con.table(name)) for name in ("loans", "as_relation", "as_arrow", "loan_importance")
+        )
+        assert (relation, arrow) == (loans, 2 * loans) and importance > 0

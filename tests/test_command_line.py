@@ -1,4 +1,5 @@
 import contextlib
+import io
 import json
 import os
 import re
@@ -74,3 +75,30 @@ def test_a_terminal_shows_the_round_the_loss_and_the_time_left():
                 shown += chunk
     os.close(screen)
     assert re.search(rb"round \d+/30 loss [\d.]+.*\d:\d\d.* left", shown)
+
+
+ACCENTED = "SELECT 'é€' AS s, length('é€') AS n"
+
+
+@pytest.mark.parametrize("arguments", [[], ["-c", ACCENTED.encode()]])
+def test_scripts_and_pipes_are_utf8_under_any_locale(arguments):
+    environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = subprocess.run([COMMAND, "--csv", *arguments], input=ACCENTED.encode(), env=environment, capture_output=True)
+    assert (done.stdout.decode(), done.stderr) == ("s,n\né€,2\n", b"")
+
+
+@pytest.mark.parametrize(
+    ("script", "status", "shown"),
+    [(ACCENTED.encode("utf-8-sig"), 0, "é€,2"), (ACCENTED.encode("cp1252"), 1, "not UTF-8")],
+)
+def test_a_piped_script_is_never_read_in_the_locales_encoding(script, status, shown, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(script), encoding="cp1252"))
+    assert main(["--csv"]) == status
+    assert shown in "".join(capsys.readouterr())
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="it needs a device that is always full")
+def test_a_full_disk_is_an_error():
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([COMMAND, "-c", "SELECT 1", "--csv"], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (1, "Error: Cannot write the output: No space left on device.\n")

@@ -8,10 +8,10 @@ import re
 import signal
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from functools import cache, partial
+from functools import partial
 from threading import current_thread, main_thread
 from types import FunctionType
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 from weakref import ref
 
 import duckdb
@@ -19,13 +19,13 @@ from numpy.typing import NDArray
 
 from indb_trees.engines.dialect import Column, Family
 from indb_trees.engines.duckdb_dialect import DuckDBDialect
+from indb_trees.engines.duckdb_results import Deferred, Held, Streamed
 from indb_trees.engines.engine import Engine, Parameters, TableName, log
 from indb_trees.engines.results import Fetched, Result, Row
-from indb_trees.errors import Error, also_ours
+from indb_trees.errors import Error, also_ours, wrong_type
 
 if TYPE_CHECKING:
     import pandas as pd
-    import pyarrow
 
 _INTEGERS = {sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint", "hugeint")}
 _FAMILIES = {
@@ -45,12 +45,6 @@ _SPARING = {"current_transaction_invalidation_policy": "SYNTACTIC_ERRORS_DO_NOT_
 _TRAINING_SETTINGS = {"perfect_ht_threshold": "16", "enable_progress_bar": "false"}
 
 
-@cache
-def _spare_connection() -> duckdb.DuckDBPyConnection:
-    """A syntax error on the user's connection would abort its transaction."""
-    return duckdb.connect(config={"threads": 1, "enable_external_access": False})
-
-
 @contextmanager
 def wrapped_errors() -> Iterator[None]:
     """Raise DuckDB's errors as errors that are both ours and its own."""
@@ -66,51 +60,36 @@ def wrapped_errors() -> Iterator[None]:
         raise
 
 
-class _Streamed(Result):
-    """A connection streams one result at a time, so before the next its reader must `keep_rest`."""
-
-    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
-        self.description, self._source = connection.description, cast(Result, connection)
-
-    def keep_rest(self) -> None:
-        rows = self.fetchall() if self.description else []
-        self._source = Fetched(self.description, lambda: rows)
-
-    def fetchmany(self, size: int) -> list[Row]:
-        return self._source.fetchmany(size)
-
-    def fetchall(self) -> list[Row]:
-        return self._source.fetchall()
-
-    def df(self) -> pd.DataFrame:
-        return self._source.df()
-
-    def to_arrow_table(self) -> pyarrow.Table:
-        return self._source.to_arrow_table()
-
-    def finish(self) -> None:
-        while self.description and self.fetchmany(10_000):
-            pass
-
-
 class DuckDBEngine(Engine):
     dialect = DuckDBDialect()
     connection: duckdb.DuckDBPyConnection
     interruptions = (KeyboardInterrupt, duckdb.InterruptException)
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, is_shared: bool = False) -> None:
+        """If the connection `is_shared`, other code may use it between two of our fetches, so no result streams."""
         super().__init__()
-        self.connection = connection
+        self.connection, self._is_shared = connection, is_shared
         self._unrestored: dict[str, str] = {}
-        self._frames: Mapping[str, object] = {}
-        self._streamed: ref[_Streamed] | None = None
+        self._streamed: ref[Streamed] | None = None
+        # The views of DataFrames that no later statement needs.
+        self._stale_views: list[str] = []
 
     def make_ready(self) -> None:
-        if self._streamed and (earlier := self._streamed()):
-            with wrapped_errors():
-                earlier.keep_rest()
-        self._streamed = None
+        with wrapped_errors():
+            self._end_stream()
+        # An aborted transaction refuses this, so it is tried again before later statements.
+        with suppress(duckdb.Error):
+            while self._stale_views:
+                self.connection.unregister(self._stale_views[-1])
+                self._stale_views.pop()
         self.restore_settings()
+
+    def _end_stream(self) -> None:
+        streamed, self._streamed = self._streamed, None
+        if streamed:
+            if result := streamed():
+                result.keep_rest()
+            self.connection.abort()
 
     def errors(self) -> AbstractContextManager[None]:
         return wrapped_errors()
@@ -119,38 +98,63 @@ class DuckDBEngine(Engine):
         return True
 
     def send(self, sql: str, parameters: Parameters = None) -> Result:
+        if self._is_shared:
+            return self.materialized(sql, parameters)
         self._execute(sql, parameters)
-        self._streamed = ref(result := _Streamed(self.connection))
+        self._streamed = ref(result := Streamed(self.connection))
         return result
 
     def _execute(self, sql: str, parameters: Parameters = None) -> None:
         log(sql)
-        with wrapped_errors():
-            self._among_variables(self.connection.execute, sql, self.bound(sql) if parameters is None else parameters)
+        self.as_caller(self.connection.execute, sql, self.bound(sql) if parameters is None else parameters)
 
-    def materialized(self, sql: str) -> Result:
+    def deferred(self, sql: str, parameters: Parameters = None) -> Deferred:
+        """Like `send`, but a query does not run yet."""
         log(sql)
+        self._drop_open_result()
+        return Deferred(
+            self.as_caller(self.connection.sql, sql, params=self.bound(sql) if parameters is None else parameters)
+        )
+
+    def materialized(self, sql: str, parameters: Parameters = None) -> Result:
+        if (relation := self.deferred(sql, parameters).relation) is None:
+            return Fetched()
         with wrapped_errors():
-            if (result := self._among_variables(partial(self.connection.sql, params=self.bound(sql)), sql)) is None:
-                return Fetched()
-            result = self._among_variables(result.materialize)
-            return Fetched(result.description, result.fetchall, result)
+            return Held(relation, self._end_stream)
+
+    def _drop_open_result(self) -> None:
+        """`execute` does this by itself. DuckDB's other methods refuse to work until it is done."""
+        self.as_caller(self.connection.abort)
 
     @contextmanager
     def showing(self, frames: Mapping[str, object]) -> Iterator[None]:
-        self._frames = frames
+        self.make_ready()
+        self._drop_open_result()
         try:
+            for name, frame in frames.items():
+                try:
+                    self.as_caller(self.connection.register, name, frame)
+                except (duckdb.InvalidInputException, TypeError) as error:
+                    wanted = "a table's name, a file's path, a (query) or a DataFrame that DuckDB can read"
+                    raise wrong_type("An input", wanted, frame) from error
             yield
         finally:
-            self._frames = {}
+            self._stale_views += frames
+            # A result that streams still reads them.
+            if not self._streamed:
+                self.make_ready()
 
     def close(self, is_owned: bool) -> None:
         if is_owned:
             self.connection.close()
 
     def end_transaction(self, commits: bool) -> None:
-        with wrapped_errors():
-            (self.connection.commit if commits else self.connection.rollback)()
+        try:
+            self.as_caller(self.connection.commit if commits else self.connection.rollback)
+        except duckdb.TransactionException as error:
+            # PEP 249's clients roll back without asking whether there is anything to roll back.
+            if "no transaction is active" not in str(error):
+                raise
         self.restore_settings()
 
     def _fill(self, name: str, query: str, rows: int | None) -> None:
@@ -184,11 +188,12 @@ class DuckDBEngine(Engine):
     def rehearse(self, sql: str) -> None:
         self.run(f"EXPLAIN {sql}" if not sql.upper().startswith("EXPLAIN") else "SELECT 1")
 
-    def _among_variables(self, method: Callable[..., Any], *arguments: object) -> Any:
-        # DuckDB looks for DataFrames in the frame that calls it, so give that frame the user's variables.
+    def as_caller(self, method: Callable[..., Any], /, *arguments: object, **options: object) -> Any:
+        """Call a method of DuckDB's from a frame with the user's variables, because it looks for DataFrames there."""
         self.variables.setdefault("__builtins__", builtins)  # its imports need them
-        self.variables.update(self._frames)
-        return FunctionType(_call.__code__, self.variables)(method, arguments)
+        with wrapped_errors():
+            self._end_stream()
+            return FunctionType(_call.__code__, self.variables)(partial(method, *arguments, **options))
 
     def rows(self, sql: str) -> list[Row]:
         self._execute(sql)
@@ -311,6 +316,20 @@ class DuckDBEngine(Engine):
                 return *option, name
         raise Error(f"Cannot create {table}: there is no schema or database named {'.'.join(place)}.")
 
+    def check_writable_together(self, locations: Sequence[tuple[str, ...]]) -> None:
+        """Raise unless one transaction can write to all these tables: DuckDB lets it write to one database."""
+        stored = {location[0].lower(): location for location in locations if location[0] != "temp"}
+        if len(stored) > 1:
+            raise Error(
+                f"This statement writes to the databases {' and '.join(stored)}, but DuckDB commits to one at a time. "
+                "Put its tables in one database, or use OUT VOLATILE TABLE, and copy them afterwards."
+            )
+        for database, schema, _ in stored.values():
+            is_named = f"lower(database_name) = lower({self.dialect.text(database)})"
+            if self.in_transaction() and self.rows(f"FROM duckdb_databases() WHERE {is_named} AND type = 'duckdb'"):
+                # This changes nothing, but fails if the caller's transaction has written to another database.
+                self.run(f"CREATE SCHEMA IF NOT EXISTS {self.dialect.name(database, schema)}")
+
     def kind_of(self, location: tuple[str, ...]) -> str | None:
         found = self.rows(
             "SELECT table_type FROM information_schema.tables "
@@ -318,22 +337,6 @@ class DuckDBEngine(Engine):
             f"[{', '.join(f'lower({self.dialect.text(part)})' for part in location)}]"
         )
         return None if not found else "view" if found[0][0] == "VIEW" else "table"
-
-    def parses(self, sql: str) -> bool:
-        try:
-            _spare_connection().cursor().extract_statements(sql)
-        except duckdb.Error as error:
-            return not isinstance(error, duckdb.ParserException)
-        return True
-
-    def knows(self, name: str, is_type: bool) -> bool:
-        names = "SELECT type_name FROM duckdb_types()" if is_type else "SELECT function_name FROM duckdb_functions()"
-        try:
-            return bool(
-                self.rows(f"SELECT 1 FROM ({names}) AS names (name) WHERE name ILIKE {self.dialect.text(name)}")
-            )
-        except duckdb.TransactionException:
-            return False
 
     def keywords(self) -> set[str]:
         return {
@@ -392,8 +395,8 @@ def _scope(setting: str) -> str:
     return "GLOBAL" if setting in _SPARING else "SESSION"
 
 
-def _call(_indb_method: Callable[..., Any], _indb_arguments: Sequence[object]) -> Any:
-    return _indb_method(*_indb_arguments)
+def _call(_indb_method: Callable[[], Any]) -> Any:
+    return _indb_method()
 
 
 def _family(type_id: str) -> Family:

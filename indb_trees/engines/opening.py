@@ -12,7 +12,7 @@ import duckdb
 
 from indb_trees.engines.duckdb_engine import DuckDBEngine, wrapped_errors
 from indb_trees.engines.engine import Engine
-from indb_trees.errors import Error
+from indb_trees.errors import Error, is_unicode
 
 # Taken for a path, it would make a file that is named after a password.
 _NOT_A_PATH = re.compile(r"://|\bpassword\s*=|\b(dbname|host|user)=\S* \w+=")
@@ -21,7 +21,7 @@ _NOT_A_PATH = re.compile(r"://|\bpassword\s*=|\b(dbname|host|user)=\S* \w+=")
 def opened(database: Any, options: dict[str, Any]) -> Engine:
     """No message may quote `database`, which can hold a password."""
     if isinstance(database, duckdb.DuckDBPyConnection):
-        return DuckDBEngine(database)
+        return DuckDBEngine(database, is_shared=True)
     url, classes = database if isinstance(database, str) else "", type(database).__mro__
     kinds = {(own.__module__.partition(".")[0], own.__name__) for own in classes}
     if url.startswith(("postgresql://", "postgres://")) or ("psycopg", "Connection") in kinds:
@@ -39,13 +39,18 @@ def opened(database: Any, options: dict[str, Any]) -> Engine:
 
                 database = remote_session(url, options)
         return SparkEngine(database)
-    if not isinstance(database, str | os.PathLike) or _NOT_A_PATH.search(os.fspath(database)):
+    if not isinstance(database, str | os.PathLike) or _NOT_A_PATH.search(path := os.fsdecode(database)):
         raise Error(
             "connect takes the path of a DuckDB database, a postgresql:// or sc:// URL, an open DuckDB or psycopg 3 "
             "connection, or a SparkSession."
         )
-    with wrapped_errors():
-        return DuckDBEngine(duckdb.connect(os.fspath(database), **options))
+    if "\0" in path or not is_unicode(path):
+        raise Error("The database's path must be Unicode text without a NUL character.")
+    try:
+        with wrapped_errors():
+            return DuckDBEngine(duckdb.connect(path, **options))
+    except TypeError:
+        raise Error("For DuckDB, the options are read_only, True or False, and config, a dictionary.") from None
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, Protocol
 
 from indb_trees.engines.dialect import Column, Family
+from indb_trees.errors import DataError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,6 +37,14 @@ class Result(Whole, Protocol):
 
     def finish(self) -> None:
         """Run a streamed statement to its end, so that its errors show."""
+
+    def converted(self, method: str, **options: object) -> Any:
+        """The unread rows from a method of DuckDB's own, such as `fetchnumpy`. None if it does not have them."""
+        return None
+
+
+# Runs SQL with parameters.
+Send = Callable[[str, Any], Result]
 
 
 class Fetched(Result):
@@ -75,7 +84,14 @@ class Fetched(Result):
     def to_arrow_table(self) -> pyarrow.Table:
         import pyarrow
 
-        return pyarrow.Table.from_pandas(self.df()) if self._unread is None else self._unread.to_arrow_table()
+        if self._unread is not None:
+            return self._unread.to_arrow_table()
+        names = [column[0] for column in self.description or ()]
+        columns = list(zip(*self.fetchall(), strict=True)) or [()] * len(names)
+        try:
+            return pyarrow.table([pyarrow.array(values) for values in columns], names=names)
+        except (pyarrow.ArrowException, OverflowError) as error:
+            raise DataError(f"Arrow cannot hold these rows. Cast the column to text. ({error})") from None
 
     def finish(self) -> None:
         return

@@ -5,9 +5,10 @@ from __future__ import annotations
 import csv
 import json
 import math
+import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from decimal import Decimal
 from itertools import islice
 
@@ -23,10 +24,28 @@ _SHOWN_ROWS = 200
 def run_and_write(cursor: Cursor, sql: str, write: Writer, every_query: Callable[[], bool]) -> None:
     """Write the last statement's result, or each query's for as long as `every_query()` holds."""
     with closing(cursor.steps(sql)) as steps:
-        for statement, is_last in steps:
-            if (statement.is_query if every_query() else is_last) and cursor.description:
+        for step in steps:
+            statement = step.statement
+            if statement and (statement.is_query if every_query() else step.is_last) and cursor.description:
                 with in_users_terms(statement.span):
                     write([column[0] for column in cursor.description], _rows(cursor))
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """Inside, a failure to write the output becomes our error, unless the reader has merely stopped reading."""
+    if sys.stdout is None:
+        raise Error("Standard output is closed.")
+    try:
+        yield
+        sys.stdout.flush()
+    except UnicodeEncodeError as error:
+        raise Error(f"The output's encoding, {error.encoding}, lacks a character. Set PYTHONUTF8=1.") from None
+    except OSError as error:
+        # Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise Error(f"Cannot write {error.filename or 'the output'}: {error.strerror}.") from None
 
 
 def printable(text: str) -> str:

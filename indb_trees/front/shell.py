@@ -7,14 +7,14 @@ from pathlib import Path
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.filters import Condition
-from prompt_toolkit.history import FileHistory
+from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.lexers import PygmentsLexer
 from pygments.lexers.sql import SqlLexer
 
-from indb_trees.errors import Error
+from indb_trees.errors import Error, guarded
 from indb_trees.front.completion import SqlCompleter
 from indb_trees.front.connection import Connection
-from indb_trees.front.output import Writer, run_and_write
+from indb_trees.front.output import Writer, run_and_write, writing
 from indb_trees.syntax.tokens import tokenize
 
 _GREETING = "End a statement with a semicolon. Tab completes, HELP lists the functions, and Ctrl-D leaves."
@@ -27,9 +27,17 @@ class _History(FileHistory):
             super().store_string(string)
 
 
+def _history() -> History:
+    try:
+        path = Path.home() / ".indb_trees_history"
+        path.touch(mode=0o600)
+    except (OSError, RuntimeError):
+        print("The home directory cannot be written, so the history lasts only as long as this shell.", file=sys.stderr)
+        return InMemoryHistory()
+    return _History(path)
+
+
 def shell(connection: Connection, write: Writer) -> None:
-    history = Path.home() / ".indb_trees_history"
-    history.touch(mode=0o600)
     completer = SqlCompleter(connection)
     session: PromptSession[str] = PromptSession(
         "indb> ",
@@ -38,7 +46,7 @@ def shell(connection: Connection, write: Writer) -> None:
         lexer=PygmentsLexer(SqlLexer),
         completer=completer,
         complete_while_typing=False,
-        history=_History(history),
+        history=_history(),
     )
     print(_GREETING)
     while True:
@@ -46,7 +54,8 @@ def shell(connection: Connection, write: Writer) -> None:
             if _is_leaving(sql := session.prompt()):
                 return
             completer.forget_tables()
-            run_and_write(connection.cursor(), sql, write, every_query=lambda: True)
+            with guarded(), writing():
+                run_and_write(connection.cursor(), sql, write, every_query=lambda: True)
         except Error as error:
             print(f"Error: {error}", file=sys.stderr)
         except KeyboardInterrupt as interrupt:

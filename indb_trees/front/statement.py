@@ -7,12 +7,13 @@ from contextlib import nullcontext
 from typing import cast
 
 from indb_trees.engines.engine import Engine
-from indb_trees.engines.results import Result
+from indb_trees.engines.results import Result, Send
 from indb_trees.errors import Error, pointing_at
 from indb_trees.front.locating import in_users_terms
 from indb_trees.front.progress import watched
 from indb_trees.front.rules import enforce, marks_under, restore
 from indb_trees.functions.binding import bind, function_named
+from indb_trees.functions.outputs import check_together
 from indb_trees.functions.reference import help_rows
 from indb_trees.functions.relation import Relation
 from indb_trees.functions.running import Job, Query
@@ -21,8 +22,11 @@ from indb_trees.syntax.nodes import Call, CommonTable, Fragment, Help, Input, Pa
 
 
 class Rewriter:
-    def __init__(self, engine: Engine, statement: Statement, values: Mapping[int | str, object]) -> None:
-        self.engine, self.statement = engine, statement
+    def __init__(
+        self, engine: Engine, statement: Statement, values: Mapping[int | str, object], defer: Send | None
+    ) -> None:
+        """`defer` takes the place of `Engine.send`, for a query that is to run later."""
+        self.engine, self.statement, self.defer = engine, statement, defer
         self.names = {key: engine.fresh_name("parameter") for key in values}
         engine.parameters = {self.names[key]: value for key, value in values.items()}
         self.calls = {
@@ -51,8 +55,9 @@ class Rewriter:
         if not (jobs or statement.rules or marks):
             with self.engine.sparing_transaction() if self.calls else nullcontext():
                 sql = self._sql(statement.body)
-            return self.engine.send(sql)
+            return (self.defer or self.engine.send)(sql, None)
         with self.engine.sparing_transaction(), self.engine.scratch_space():
+            check_together(self.engine, [self.calls[call] for call in jobs], statement.target)
             if jobs and not feeder:
                 self._rehearse()
             for call in jobs:
@@ -114,7 +119,8 @@ class Rewriter:
             values = ", ".join(f"({self.engine.dialect.texts(row)})" for row in rows)
             return f"SELECT * FROM (VALUES {values}) AS help ({', '.join(map(self.engine.dialect.name, names))})"
         runner = self._runner(part)
-        return f"({runner.result if isinstance(runner, Job) else runner.query(inline, self.statement.is_stored)}\n)"
+        runs_later = self.statement.is_stored or bool(self.defer and self.statement.is_query and not self.jobs)
+        return f"({runner.result if isinstance(runner, Job) else runner.query(inline, runs_later)}\n)"
 
     def _runner(self, call: Call) -> Job | Query:
         if call not in self._runners:

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
+from indb_trees.engines.duckdb_engine import DuckDBEngine
 from indb_trees.engines.engine import Engine, TableName
 from indb_trees.errors import Error, pointing_at
 from indb_trees.functions.call import BoundCall
 from indb_trees.functions.relation import Relation
 from indb_trees.functions.spec import Function, Trainer
 from indb_trees.model.table import COLUMNS
+from indb_trees.syntax.nodes import Target
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,24 @@ def destinations(engine: Engine, call: BoundCall[Function], inputs: Iterable[Rel
                 raise Error(f"A temporary table {table} already exists, and would hide the new one. Drop it first.")
         result[role] = Destination(location, table.temporary, replaces=bool(kind))
     return result
+
+
+def check_together(engine: Engine, calls: Iterable[BoundCall[Function]], target: Target | None) -> None:
+    """Raise unless one transaction can write the calls' OUT tables, and the statement's own table."""
+    outputs = [output for call in calls for output in call.outputs.values()]
+    if not (outputs and isinstance(engine, DuckDBEngine)):
+        return
+    locations = []
+    for table, span in outputs:
+        with pointing_at(span):
+            locations.append(engine.locate(table))
+    # A target that is not there is for the statement to report, unless a call makes it.
+    with suppress(Error):
+        if target and target.is_new:
+            locations.append(engine.locate(TableName(target.table, target.is_temporary)))
+        elif target:
+            locations += engine.tables_read(engine.dialect.name(*target.table)) - {()}
+    engine.check_writable_together(locations)
 
 
 def _may_replace(engine: Engine, call: BoundCall[Function], role: str, location: tuple[str, ...]) -> bool:

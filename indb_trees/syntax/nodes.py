@@ -120,6 +120,15 @@ class Switch:
 
 
 @dataclass(frozen=True)
+class Target:
+    """The table that a statement creates, or whose rows it changes."""
+
+    table: tuple[str, ...]
+    is_new: bool
+    is_temporary: bool
+
+
+@dataclass(frozen=True)
 class Comment:
     """COMMENT ON TABLE."""
 
@@ -148,3 +157,4 @@ class Statement:
     rules: TableRules | None = None
     switch: Switch | None = None
     comment: Comment | None = None
+    target: Target | None = None

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import takewhile
+from itertools import accumulate, takewhile
 
-from indb_trees.errors import Error, Span
+from indb_trees.errors import Error, Span, is_unicode, wrong_type
 from indb_trees.syntax.nodes import (
     Argument,
     Call,
@@ -19,6 +19,7 @@ from indb_trees.syntax.nodes import (
     Parameter,
     Part,
     Statement,
+    Target,
     Value,
 )
 from indb_trees.syntax.tokens import Token, spelt, tokenize
@@ -30,6 +31,8 @@ _INPUT_FOLLOWERS = {"AS", "ON", "OUT", "USING", "PARTITION", "HASH", "DIMENSION"
 _QUERIES = {"SELECT", "FROM", "WITH", "VALUES", "TABLE", "SHOW", "SUMMARIZE", "PIVOT", "UNPIVOT", "CALL", "PRAGMA", "("}
 _QUERIES |= {"DESC", "EXECUTE"}
 _CREATE_MODIFIERS = {"CREATE", "OR", "REPLACE", "TEMP", "TEMPORARY", "RECURSIVE"}
+_WRITING_VERBS = {"CREATE", "INSERT", "UPDATE", "DELETE", "MERGE"}
+_BEFORE_TARGET = {*_CREATE_MODIFIERS, "TABLE", "IF", "NOT", "EXISTS", "IGNORE", "INTO", "FROM"}
 
 Scope = tuple[CommonTable, ...]
 
@@ -40,7 +43,9 @@ def parse_statement(tokens: Sequence[Token]) -> Statement:
 
 def parse_table_name(text: str) -> tuple[str, ...]:
     """The parts of a name such as `models."loan model"`."""
-    tokens = list(tokenize(text))
+    if not isinstance(text, str):
+        raise wrong_type("A table's name", "text", text)
+    tokens = list(tokenize(text)) if is_unicode(text) and "\0" not in text else []
     if len(tokens) % 2 == 0 or not all(t.key == "." if i % 2 else t.is_name for i, t in enumerate(tokens)):
         raise Error(f"{text!r} is not a table name. Put double quotes around a name with special characters.")
     return tuple(token.value for token in tokens[::2])
@@ -71,6 +76,7 @@ class _Parser:
             parameters=tuple(self.parameters),
             mentions=Counter(token.value.lower() for token in self.tokens if token.is_name),
             comment=self.comment(),
+            target=self.target(),
         )
 
     def help(self) -> Help:
@@ -95,6 +101,20 @@ class _Parser:
         link = keys.index("IS", 4)
         table = tuple(token.value for token in self.tokens[3:link:2])
         return Comment(table, "".join(token.value for token in self.tokens[link:] if token.is_text))
+
+    def target(self) -> Target | None:
+        """The name after the first verb that writes, outside all brackets."""
+        keys = [token.key for token in self.tokens]
+        depths = accumulate((key == "(") - (key == ")") for key in keys)
+        verbs = [at for at, depth in enumerate(depths) if depth == 0 and keys[at] in _WRITING_VERBS]
+        if not verbs or keys[0] not in {*_WRITING_VERBS, "WITH"}:
+            return None
+        modifiers = list(takewhile(_BEFORE_TARGET.__contains__, keys[verbs[0] + 1 :]))
+        start = end = verbs[0] + 1 + len(modifiers)
+        while self.tokens[end].is_name and keys[end + 1] == ".":
+            end += 2
+        table = tuple(token.value for token in self.tokens[start : end + 1 : 2])
+        return Target(table, keys[0] == "CREATE", is_temporary=bool({"TEMP", "TEMPORARY"} & set(modifiers)))
 
     def fragment(self, scope: Scope, done: Callable[[], bool]) -> Fragment:
         """Copy SQL until `done()` holds outside all brackets, or the statement ends."""

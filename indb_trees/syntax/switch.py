@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from indb_trees.engines.dialect import Dialect
-from indb_trees.errors import Error, pointing_at, suggestion
+from indb_trees.errors import Error, pointing_at, suggestion, wrong_type
 from indb_trees.syntax.nodes import Switch
 from indb_trees.syntax.tokens import Token
 
@@ -14,9 +14,11 @@ def names_teradata(name: object, dialect: Dialect | None = None) -> bool:
     """Whether a dialect is Teradata's. The engine's own goes by 'default', by 'duckdb' and by the engine's name."""
     engines = [dialect.title.lower()] if dialect else ["postgresql", "spark"]
     choices = list(dict.fromkeys(["teradata", "default", "duckdb", *engines]))
-    if not isinstance(name, str) or name.lower() not in choices:
+    if not isinstance(name, str):
+        raise wrong_type("The dialect", "text", name)
+    if name.lower() not in choices:
         place = f" on {dialect.title}" if dialect else ""
-        raise Error(f"There is no dialect {name}{place}. {suggestion(str(name), choices)}")
+        raise Error(f"There is no dialect {name}{place}. {suggestion(name, choices)}")
     return name.lower() == "teradata"
 
 
