@@ -133,3 +133,10 @@ def test_views_and_macros_of_the_first_release_keep_their_scores():
         before = con.execute("FROM score_small('t')").df()
         con.execute("FROM PublishModel (ON xgboost USING Name(score_small))")
         pd.testing.assert_frame_equal(con.execute("FROM score_small('t')").df(), before)
+
+
+def test_a_model_whose_name_has_capitals_outside_ascii_is_published(con):
+    load(con, mixed_table(60, "value"))
+    train(con, "DecisionTree", "IDColumn('id')", out='"Ü m"')
+    found = con.execute("""FROM PublishModel (ON "Ü m" USING Name(score)); FROM score('t') ORDER BY id""").df()
+    np.testing.assert_allclose(found["prediction"], scores(con, model='"Ü m"'))

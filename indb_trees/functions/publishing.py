@@ -69,12 +69,12 @@ class Publishing(Job):
         text = self.dialect.text
         sizes = self.engine.row(
             f"SELECT (SELECT count(*) FROM {self.dialect.name(*table)}), estimated_size FROM duckdb_tables() "
-            f"WHERE [lower(database_name), lower(schema_name), lower(table_name)] = [{self.dialect.texts(table)}]"
+            f"WHERE [database_name, schema_name, table_name] = [{self.dialect.texts(table)}]"
         )
         return (
             "EXISTS (FROM duckdb_columns() AS own JOIN duckdb_tables() USING (database_name, table_oid) "
             f"WHERE database_name <> current_database() AND own.comment = {text(self._mark(table))} "
-            f"AND lower(own.table_name) = {text(table[-1])} AND estimated_size IN {sizes})"
+            f"AND own.table_name = {text(table[-1])} AND estimated_size IN {sizes})"
         )
 
     def _holds_model(self, table: tuple[str, ...]) -> str:
@@ -90,5 +90,10 @@ class Publishing(Job):
         tables = self.engine.tables_read(relation) - {()}
         if len(tables) != 1 or not self.engine.is_plain_scan(relation):
             return None
-        table = tables.pop()
-        return table if table[0] == self.location[0].lower() else None
+        if (table := tables.pop())[0] != self.location[0].lower():
+            return None
+        # Spelt as the catalogue spells it, because DuckDB ignores the case only of ASCII letters.
+        return self.engine.row(
+            "SELECT database_name, schema_name, table_name FROM duckdb_tables() "
+            f"WHERE [lower(database_name), lower(schema_name), lower(table_name)] = [{self.dialect.texts(table)}]"
+        )
