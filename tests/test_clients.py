@@ -40,6 +40,7 @@ def test_the_shell_in_a_terminal(tmp_path):
     enter("FROM range(2000) r(i);\r", "indb>")
     enter("SELECT 6 * 7 AS answer FROM poi\t", "nts")
     enter(" LIMIT 1;\r", "│ 42 ", "indb>")
+    enter("help xgboost\r", "clause", "indb>")
     enter("SELECT nothing;\r", "Error: .*nothing", "indb>")
     enter("FROM XGBoost (ON points USING ResponseColumn('y') IterNum(99999));\r", r"round \d+/99999")
     enter("\x03", "Interrupted", "indb>")

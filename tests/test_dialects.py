@@ -101,7 +101,14 @@ def test_teradatas_spelling_is_refused_with_the_switch(connected, engine, subtes
 
 @pytest.mark.parametrize(
     "sql",
-    ["SELEC 1", "SELECT number FROM t", "SELECT nothing(1) AS number", "SELECT mod, top, sel FROM WHERE", "FROM byte"],
+    [
+        "SELEC 1",
+        "SELECT number FROM t",
+        "SELECT nothing(1) AS number",
+        "SELECT mod, top, sel FROM WHERE",
+        "FROM byte",
+        ".tables",
+    ],
 )
 def test_another_mistake_is_not_blamed_on_teradata(con, sql):
     with pytest.raises(Error) as caught:

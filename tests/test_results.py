@@ -122,6 +122,14 @@ def test_a_cursor_keeps_its_rows_while_the_connection_works(con, sql, use):
     assert [id for (id,) in [first, *cursor]] == IDS and kept[1].fetchone() == (-1,)
 
 
+def test_held_rows_keep_their_order_under_any_setting():
+    raw = duckdb.connect(config={"threads": 4, "preserve_insertion_order": False})
+    con, sql = indb_trees.connect(raw), "SELECT i FROM range(400000) AS r(i) ORDER BY hash(i)"
+    expected = raw.execute(sql).fetchall()
+    assert con.execute(sql).fetchall() == expected
+    assert con.execute(sql).fetchmany(3) + [(i,) for i in con.df()["i"]] == expected
+
+
 def test_a_result_streams_and_is_dropped_by_the_next(con):
     endless = con.execute("FROM range(1000000000000000)")
     assert endless.fetchone() == (0,)

@@ -353,7 +353,7 @@ def test_help_comes_from_the_catalogue(con):
 @pytest.mark.parametrize("dialect", ["default", "teradata"])
 def test_help_needs_no_keyword(connected, name, dialect):
     con = connected(name, dialect=dialect)
-    for sql in ("HELP", "help;", "HELP FUNCTION", "/* what is there */ HELP"):
+    for sql in ("HELP", "help;", "HELP FUNCTION", "/* what is there */ HELP", "\ufeff-- a\r\tHELP"):
         assert rows(con, sql) == rows(con, "HELP FUNCTIONS")
     for sql in ("HELP XGBoost", "help 'xgboost'", 'HELP "XGBoost"', "HELP FUNCTIONS XGBoost"):
         assert rows(con, sql) == rows(con, "HELP FUNCTION XGBoost")

@@ -74,8 +74,7 @@ class Held(_Native):
 
     def fetchmany(self, size: int | None) -> list[Row]:
         if not self._fetched:
-            self._make_ready()
-            self._rows = self.relation.iter_rows()
+            self._rows = self._unread().iter_rows()
         rows = list(islice(self._rows or (), size))
         self._fetched += len(rows)
         return rows
@@ -86,8 +85,13 @@ class Held(_Native):
     def converted(self, method: str, **options: object) -> Any:
         if not hasattr(duckdb.DuckDBPyRelation, method):
             return None
+        return getattr(self._unread(), method)(**options)
+
+    def _unread(self) -> duckdb.DuckDBPyRelation:
+        """Numbering the rows keeps their order even if preserve_insertion_order is off, which OFFSET would not."""
         self._make_ready()
-        return getattr(self.relation.offset(self._fetched), method)(**options)
+        numbered = self.relation.select("*, row_number() OVER () AS indb_place")
+        return numbered.filter(f"indb_place > {self._fetched}").select("* EXCLUDE (indb_place)")
 
     def finish(self) -> None:
         return

@@ -183,6 +183,8 @@ class _Parser:
 
     def starts_call(self) -> bool:
         """Whether `[db.]Name[@place] ( ON` comes next, which is never valid in plain SQL."""
+        if self.peek(-1).key == ".":
+            return False
         ahead = 0
         while self.peek(ahead).is_name and self.peek(ahead + 1).key in (".", "@"):
             ahead += 2

@@ -17,13 +17,12 @@ from indb_trees.syntax.teradata.idioms import IDIOMS
 from indb_trees.syntax.teradata.statements import Translation
 from indb_trees.syntax.tokens import Token, tokenize
 
-# The start of a call, a word of one of our own statements, or a line for BTEQ.
-_OURS = re.compile(
-    r"\((?:\s|--[^\r\n]*+)*+(?:on\b|/\*)"
-    rf"|\b(?:help|dialect|comment|{'|'.join(bteq.UNDOTTED)})\b"
-    r"|(?:^|[;/])[ \t\ufeff]*\.[a-z]",
-    re.IGNORECASE | re.MULTILINE,
-)
+_CALL = r"\((?:\s|--[^\r\n]*+)*+(?:on\b|/\*)"
+# After the start of a line, a semicolon or the end of a comment.
+_STATEMENT_START = r"(?:^|[;/\r])(?:[^\S\r\n]|\ufeff)*+"
+_FIRST_WORD = rf"\.[a-z]|(?:help|comment|{'|'.join(bteq.UNDOTTED)})\b"
+_OURS = re.compile(rf"{_CALL}|\bdialect\b|{_STATEMENT_START}(?:{_FIRST_WORD})", re.IGNORECASE | re.MULTILINE)
+_NO_DOT_COMMANDS = "There are no commands that start with a dot. Write SQL, or HELP."
 
 
 def may_need_parsing(sql: str) -> bool:
@@ -49,7 +48,8 @@ def parse_script(
                 is_teradata = statement.switch.to_teradata
         if command and not is_teradata:
             # The engine's own error would quote the line, which may hold a password.
-            raise Error(spellings.advice(command.name.text.upper()), command.name)
+            message = spellings.advice(command.name.text.upper()) if command.is_bteqs else _NO_DOT_COMMANDS
+            raise Error(message, command.name)
         if command:
             notices.append(command.notice())
     return statements, notices

@@ -12,6 +12,7 @@ UNDOTTED = frozenset({"LOGON", "LOGOFF", "QUIT", "EXIT"})
 _SKIPPED = UNDOTTED | {"CONNECTSTRING", "LOGDATA", "LOGMECH", "LOGONPROMPT", "SESSION", "SESSIONS", "TDP"}
 _SKIPPED |= {"SET", "SHOW", "REMARK", "DEFAULTS", "ERRORLEVEL", "ERROROUT", "MAXERROR", "ECHOREQ", "QUIET", "RETLIMIT"}
 _SKIPPED |= {"FOLDLINE", "FORMAT", "HEADING", "NULL", "PAGELENGTH", "SEPARATOR", "SIDETITLES", "TITLEDASHES", "WIDTH"}
+_CONTROL = {"IF", "ELSE", "ELSEIF", "ENDIF", "GOTO", "LABEL", "RUN", "IMPORT", "EXPORT", "OS", "REPEAT", "HANG"}
 _COMMAND = re.compile(r"\.?([a-z]+)[^\r\n]*", re.IGNORECASE)
 _LOGON = re.compile(r"\.logon[ \t]+[^\s/]+/", re.IGNORECASE)
 # BTEQ reads whatever LOGON lacks from the lines that follow.
@@ -27,9 +28,18 @@ class Command:
     # Where the script goes on.
     end: int
 
+    @property
+    def word(self) -> str:
+        return self.name.text.lstrip(".").upper()
+
+    @property
+    def is_bteqs(self) -> bool:
+        """Other shells have commands that start with a dot too."""
+        return self.word in _SKIPPED | _CONTROL
+
     def notice(self) -> str:
         """Say what becomes of the command. One that cannot be skipped is refused."""
-        word = self.name.text.lstrip(".").upper()
+        word = self.word
         if word not in _SKIPPED:
             raise Error(f"BTEQ's .{word} is not supported. Control the script from a shell or from Python.", self.name)
         if word in ("QUIT", "EXIT"):
