@@ -34,6 +34,7 @@ def needed(found, what):
 
 def pytest_addoption(parser):
     parser.addoption("--all-spark", action="store_true", help="run every case on Spark, and not one of each test")
+    parser.addoption("--setting", help="run the contract under this setting of sessions.py, or under 'all settings'")
 
 
 @pytest.hookimpl(tryfirst=True)

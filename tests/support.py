@@ -52,11 +52,15 @@ def scores(con, on="t", arguments="IDColumn('id')", model="m"):
 
 
 def nodes(con, model="m"):
-    return con.execute(f"SELECT * FROM {model} WHERE kind = 'node' ORDER BY tree, node").df().drop(columns="details")
+    return (
+        con.execute(f"SELECT * FROM {model} WHERE kind = 'node' ORDER BY tree ASC, node ASC")
+        .df()
+        .drop(columns="details")
+    )
 
 
 def surrogate_rules(con, model="m"):
-    return con.execute(f"SELECT * FROM {model} WHERE kind = 'surrogate' ORDER BY output").df().to_dict("records")
+    return con.execute(f"SELECT * FROM {model} WHERE kind = 'surrogate' ORDER BY output ASC").df().to_dict("records")
 
 
 def splits(con, model="m"):

@@ -2,11 +2,14 @@
 
 import logging
 import re
+import zlib
 from collections import Counter
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
 import pytest
+from sessions import ALL, SETTINGS, unusual
 from support import SMALL, TRAINERS, assert_same_trees, leaves_reached, load, mixed_table, nodes, predict, scores, train
 
 from indb_trees.model import scoring
@@ -25,8 +28,14 @@ every_response = pytest.mark.parametrize("response", RESPONSES)
 
 
 @pytest.fixture
-def con(engine, connected):
-    return connected(engine)
+def con(engine, connected, request):
+    """Half of the cases run under all the unusual settings of sessions.py; with --setting, all run under that one."""
+    con, setting = connected(engine), request.config.getoption("--setting")
+    if setting and setting not in [ALL, *SETTINGS[engine]]:
+        pytest.skip("the setting is another engine's")
+    is_usual = not setting and zlib.crc32(request.node.name.encode()) % 2
+    with nullcontext() if is_usual else unusual(con, engine, setting or ALL):
+        yield con
 
 
 def fit(con, function, arguments="", **options):
@@ -95,7 +104,7 @@ def test_thread_count_does_not_matter(con, engine, function, with_id):
     for threads in (1, 4):
         con.execute(THREADS[engine].format(threads))
         train(con, function, SMALL[function] + " IDColumn('id')" * with_id, on="dealt" if engine == "spark" else "t")
-        models.append(con.execute("SELECT * FROM m ORDER BY tree, node").df())
+        models.append(con.execute("SELECT * FROM m ORDER BY tree ASC, node ASC").df())
     pd.testing.assert_frame_equal(*models, check_exact=True)
 
 

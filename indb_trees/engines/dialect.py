@@ -12,6 +12,12 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+# How a text starts if it has a date, or only a time; and how a time zone follows the time.
+_DATED = r"^\s*([-+]?\d{4,}[-/]|[-+]?infinity\s*$)"
+_FAR_DATE = r"^\s*[-+]?\d{6,}-[^:]*$"
+_TIME_OF_DAY = r"^\s*\d+:[\d:.]+(z|[-+][\d:]+)?\s*$"
+_ZONED = r":\d\d(\.\d+)?\s*([-+]|[ac-z]|b[^c])"
+
 
 class Family(StrEnum):
     """What a column's type means to a tree."""
@@ -22,8 +28,23 @@ class Family(StrEnum):
     BOOLEAN = "boolean"
     TEXT = "text"
     OTHER = "other"
-    # In a macro, whose table is not yet known.
-    UNKNOWN = "unknown"
+
+
+class Clock(StrEnum):
+    """What the values of a time type count from. Each is named for the type that its text is read as."""
+
+    INSTANT = "TIMESTAMP WITH TIME ZONE"
+    LOCAL = "TIMESTAMP"
+    TIME_OF_DAY = "TIME"
+
+    @classmethod
+    def of(cls, type: str) -> Clock | None:
+        name = type.upper()
+        if name.startswith(("TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ")):
+            return cls.INSTANT
+        if name.startswith(("TIMESTAMP", "DATE")):
+            return cls.LOCAL
+        return cls.TIME_OF_DAY if name.startswith("TIME") else None
 
 
 @dataclass(frozen=True)
@@ -133,9 +154,37 @@ class Dialect(Spelling, ABC):
     def as_number(self, sql: str, family: Family, type: str = "") -> str:
         """A DOUBLE, NULL for NaN and for text that is no number. Times and intervals count seconds."""
 
+    def parse_time(self, sql: str, clock: Clock) -> str:
+        """The time that a text spells, or NULL. The year comes first, and only an instant has a time zone."""
+        text = self.cast(sql, "VARCHAR")
+        is_dated, has_zone = self.matches(text, _DATED), self.matches(text, _ZONED)
+        conditions = {
+            Clock.INSTANT: f"{is_dated} AND {has_zone}",
+            Clock.LOCAL: f"{is_dated} AND NOT {has_zone} AND NOT {self.matches(text, _FAR_DATE)}",
+            Clock.TIME_OF_DAY: self.matches(text, _TIME_OF_DAY),
+        }
+        return f"CASE WHEN {conditions[clock]} THEN {self.time_from(text, clock)} END"
+
+    def parse_far_date(self, sql: str) -> str:
+        """The date that a text spells, if its year may be beyond any timestamp's; or NULL."""
+        text = self.cast(sql, "VARCHAR")
+        return f"CASE WHEN {self.matches(text, _FAR_DATE)} THEN {self.try_cast(text, 'DATE')} END"
+
+    def time_from(self, text: str, clock: Clock) -> str:
+        """A text of this clock as a time, or NULL."""
+        return self.try_cast(text, clock)
+
     @abstractmethod
-    def parse_seconds(self, sql: str, family: Family) -> str:
-        """`as_number` of the time or interval that a text spells, or NULL."""
+    def parse_interval(self, sql: str) -> str:
+        """The interval that a text spells, or NULL."""
+
+    @abstractmethod
+    def matches(self, text: str, pattern: str) -> str:
+        """Whether a regular expression is found in a text, ignoring case."""
+
+    @abstractmethod
+    def spelt(self, sql: str, type: str) -> str:
+        """A value's text, which no setting of the session changes. An instant is written in UTC."""
 
     @abstractmethod
     def as_text(self, sql: str) -> str:
@@ -157,9 +206,17 @@ class Dialect(Spelling, ABC):
     def as_code(self, sql: str, column: Column) -> str:
         """One text for a number, whatever its type: 3, 3.0 and '3.0' all give '3'."""
 
-    def plain_value(self, sql: str, is_level: bool) -> str:
-        """`as_level` or `as_number`, for people to read."""
-        return self.as_level(sql) if is_level else self.as_number(self.cast(sql, "VARCHAR"), Family.TEXT)
+    def plain_value(self, sql: str, type: str, is_level: bool) -> str:
+        """`as_level` or `as_number` of a column of this type, for people to read."""
+        if is_level:
+            return self.as_level(sql)
+        if type in ("FLOAT", "DOUBLE"):
+            return self.as_number(sql, Family.NUMBER)
+        return (
+            self.as_number(sql, Family.BOOLEAN)
+            if type == "BOOLEAN"
+            else self.as_number(self.cast(sql, "VARCHAR"), Family.TEXT)
+        )
 
     def try_cast(self, sql: str, type: str) -> str:
         return f"TRY_{self.cast(sql, type)}"

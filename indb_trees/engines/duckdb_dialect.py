@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from indb_trees.engines.dialect import Column, Dialect, Family
+from indb_trees.engines.dialect import Clock, Column, Dialect, Family
 
 _LONG_LIST = 3000
 # Up to this many, searching a list from its start is the quickest.
@@ -35,15 +35,26 @@ class DuckDBDialect(Dialect):
     def as_number(self, sql: str, family: Family, type: str = "") -> str:
         if family is Family.TIME:
             # epoch() gives NULL for an infinite date, whose text reads as an infinite number.
-            return f"coalesce(epoch({sql}), CASE WHEN {sql} IS NOT NULL THEN TRY_CAST({sql}::VARCHAR AS DOUBLE) END)"
+            moment = f"TRY_CAST({sql} AS TIMESTAMP)" if type in ("TIMESTAMP_S", "TIMESTAMP_MS") else sql
+            return f"coalesce(epoch({moment}), CASE WHEN {sql} IS NOT NULL THEN TRY_CAST({sql}::VARCHAR AS DOUBLE) END)"
         if family is Family.INTERVAL:
             return f"epoch({sql})"
         # Adding zero turns -0 into 0.
         return f"nullif(TRY_CAST({sql} AS DOUBLE) + 0e0, 'nan'::DOUBLE)"
 
-    def parse_seconds(self, sql: str, family: Family) -> str:
-        types = ["TIMESTAMP", "TIME"] if family is Family.TIME else ["INTERVAL"]
-        return f"coalesce({', '.join(self.as_number(f'TRY_CAST({sql}::VARCHAR AS {t})', family) for t in types)})"
+    def parse_interval(self, sql: str) -> str:
+        return f"TRY_CAST(replace({sql}::VARCHAR, '+', '') AS INTERVAL)"
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"regexp_matches({text}, {self.text(pattern)}, 'i')"
+
+    def spelt(self, sql: str, type: str) -> str:
+        text = f"CAST({sql} AS VARCHAR)"
+        if Clock.of(type) is not Clock.INSTANT:
+            return text
+        in_utc = f"make_timestamp_ns(epoch_ns({sql}))" if type.endswith("_NS") else f"make_timestamp(epoch_us({sql}))"
+        # An infinite one has no microseconds.
+        return f"coalesce({in_utc}::VARCHAR || '+00', {text})"
 
     def as_text(self, sql: str) -> str:
         # Trimming decodes the whole text, so it is done only where it is needed.
@@ -65,11 +76,12 @@ class DuckDBDialect(Dialect):
         number = f"TRY_CAST({text} AS DOUBLE)"
         return self.bytewise(
             f"CASE WHEN isnan({number}) THEN NULL "
+            f"WHEN abs({number}) >= 1e38 AND {text} SIMILAR TO '-?[1-9][0-9]*' THEN {text} "
             f"WHEN {number} = trunc({number}) AND abs({number}) < 1e38 THEN TRY_CAST({text} AS HUGEINT)::VARCHAR "
             f"ELSE coalesce({number}::VARCHAR, rtrim({text}, ' ')) END"
         )
 
-    def plain_value(self, sql: str, is_level: bool) -> str:
+    def plain_value(self, sql: str, type: str, is_level: bool) -> str:
         return f"nfc_normalize(trim({sql}::VARCHAR, ' '))" if is_level else f"nullif(TRY_CAST({sql} AS DOUBLE), 'NaN')"
 
     def level_number(self, sql: str, levels: Sequence[str]) -> str:
@@ -124,6 +136,9 @@ class DuckDBDialect(Dialect):
 
     def checked(self, value: str, is_wrong: str, *message: str) -> str:
         return f"CASE WHEN {is_wrong} THEN error(concat({', '.join(message)})) ELSE {value} END"
+
+    def extreme(self, which: str, sql: str, column: Column) -> str:
+        return f"{which}({self.bytewise(sql) if column.type == 'VARCHAR' else sql})"
 
     def quantiles(self, sql: str, shares: Sequence[float]) -> str:
         return f"quantile_cont({sql}, {list(shares)})"

@@ -13,7 +13,8 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from indb_trees.engines.dialect import Column, Family, RowDialect, Spelling, Unquoted
+from indb_trees.engines.dialect import Clock, Column, Family, RowDialect, Spelling, Unquoted
+from indb_trees.engines.postgresql_texts import date_text, float_text, instant_text, interval_text
 from indb_trees.errors import Error
 
 MAX_NAME_BYTES = 63
@@ -22,12 +23,15 @@ FAILURE_MARK = "indb_trees: "
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 # Before version 16, the only cast that does not fail is one of a text that matches.
 _NUMBER = r"^\s*[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|inf|infinity|nan)\s*$"
+_DATE, _TIME = r"[0-9]{4,}[-/][0-9]+[-/][0-9]+", r"[0-9]+:[0-9:.]+"
 _READABLE = {
     "DOUBLE": _NUMBER,
     "BOOLEAN": r"^\s*(t|true|y|yes|1|f|false|n|no|0)\s*$",
-    "TIMESTAMP": r"^\s*([0-9]{4}[-/][0-9]+[-/][0-9]+([ t][0-9]+:[0-9:.]+(z|[-+][0-9:]+)?)?|-?infinity)\s*$",
-    "TIME": r"^\s*[0-9]+:[0-9:.]+\s*$",
-    "INTERVAL": r"^\s*(-?[0-9.]+ *(year|mon|month|week|day|hour|min|minute|sec|second)s? *|-?[0-9]+:[0-9:.]+ *)+$",
+    "DATE": rf"^\s*{_DATE}\s*$",
+    "TIMESTAMP": rf"^\s*({_DATE}([ t]{_TIME})?( bc)?|-?infinity)\s*$",
+    "TIMESTAMP WITH TIME ZONE": rf"^\s*{_DATE}[ t]{_TIME} ?(z|utc|[-+][0-9:]+)( bc)?\s*$",
+    "TIME": rf"^\s*{_TIME}(z|[-+][0-9:]+)?\s*$",
+    "INTERVAL": rf"^\s*([-+]?[0-9.]+ *(year|mon|month|week|day|hour|min|minute|sec|second)s? *|[-+]?{_TIME} *)+$",
 }
 
 
@@ -96,15 +100,27 @@ class PostgreSQLDialect(PostgreSQLSpelling, RowDialect):
         # Adding zero turns -0 into 0.
         return f"nullif({(self.try_cast if family is Family.TEXT else self.cast)(sql, 'DOUBLE')} + 0, 'NaN')"
 
-    def parse_seconds(self, sql: str, family: Family) -> str:
-        types = ["TIMESTAMP", "TIME"] if family is Family.TIME else ["INTERVAL"]
-        return f"coalesce({', '.join(self.as_number(self.try_cast(sql, type), family) for type in types)})"
+    def parse_interval(self, sql: str) -> str:
+        # Under IntervalStyle sql_standard, a leading minus would also apply to the fields that have no sign.
+        return self.try_cast(f"regexp_replace(({sql})::text COLLATE \"C\", ' (?=[0-9])', ' +', 'g')", "INTERVAL")
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f'({text} COLLATE "C" ~* {self.text(pattern)})'
+
+    def spelt(self, sql: str, type: str) -> str:
+        if type in ("FLOAT", "DOUBLE"):
+            return float_text(sql, self.type(type))
+        if type == "INTERVAL":
+            return interval_text(sql)
+        if (clock := Clock.of(type)) in (Clock.INSTANT, Clock.LOCAL) and type.isupper():
+            return instant_text(sql) if clock is Clock.INSTANT else date_text(sql)
+        return f"({sql})::text"
 
     def try_cast(self, sql: str, type: str) -> str:
         text = f"({sql})::text"
         if type not in _READABLE:
             return self.cast(text, type)
-        return f'CASE WHEN {text} COLLATE "C" ~* {self.text(_READABLE[type])} THEN {self.cast(text, type)} END'
+        return f"CASE WHEN {self.matches(text, _READABLE[type])} THEN {self.cast(text, type)} END"
 
     def as_text(self, sql: str) -> str:
         return f'(rtrim(({sql})::text) COLLATE "C")'
@@ -118,11 +134,13 @@ class PostgreSQLDialect(PostgreSQLSpelling, RowDialect):
     def as_code(self, sql: str, column: Column) -> str:
         if column.is_integer:
             return self.as_text(sql)
-        text, number = f"({sql})::text", self.try_cast(sql, "DOUBLE")
+        # The subquery names the text, so that it is written only once.
+        number = "indb_text::float8"
         return self.as_text(
-            f"CASE WHEN {number} IS NULL THEN {text} WHEN {text}::float8 = 'NaN' THEN NULL "
-            f"WHEN {self.is_whole(f'{text}::float8')} AND abs({text}::float8) < 1e38 THEN round({text}::numeric)::text "
-            f"ELSE replace({text}::float8::text, 'Infinity', 'inf') END"
+            f"SELECT CASE WHEN NOT {self.matches('indb_text', _NUMBER)} THEN indb_text WHEN {number} = 'NaN' THEN NULL "
+            f"WHEN {self.is_whole(number)} AND abs({number}) < 1e38 THEN round(indb_text::numeric)::text "
+            f"ELSE replace({self.spelt(number, 'DOUBLE')}, 'Infinity', 'inf') END "
+            f"FROM (SELECT {self.spelt(sql, column.type)} AS indb_text OFFSET 0) AS indb_code"
         )
 
     def checked(self, value: str, is_wrong: str, *message: str) -> str:

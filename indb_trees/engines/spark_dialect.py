@@ -13,7 +13,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from indb_trees.engines.dialect import Column, Family, RowDialect, Spelling
+from indb_trees.engines.dialect import Clock, Column, Family, RowDialect, Spelling
 from indb_trees.errors import Error
 
 # A map is searched from its start, so more levels than this are dealt into several.
@@ -63,18 +63,31 @@ class SparkDialect(SparkSpelling, RowDialect):
         if family is Family.INTERVAL:
             return f"CAST(CAST(CAST({sql} AS INTERVAL SECOND) AS DECIMAL(30, 6)) AS DOUBLE)"
         if family is Family.TIME:
-            is_time_of_day = type.startswith("time(")
-            return self.parse_seconds(sql, family) if is_time_of_day else f"({self.since_1970(sql, type)})"
+            if type.startswith("time("):
+                sql = self.time_from(f"CAST({sql} AS STRING)", Clock.TIME_OF_DAY)
+            return f"({self.since_1970(sql, type)})"
         # Java would read 1d and 1f as numbers. Adding zero turns -0 into 0.
         sql = f"regexp_replace({sql}, '(?i)(?<=[0-9.])[df] *$', 'x')" if family is Family.TEXT else sql
         return f"nanvl(try_cast({sql} AS DOUBLE) + 0e0, NULL)"
 
-    def parse_seconds(self, sql: str, family: Family) -> str:
-        text = f"CAST({sql} AS STRING)"
-        if family is Family.INTERVAL:
-            return self.as_number(f"try_cast({text} AS INTERVAL DAY TO SECOND)", family)
-        dated = f"CASE WHEN {text} RLIKE '^[0-9]+:' THEN '1970-01-01 ' ELSE '' END || {text}"
-        return self.as_number(f"try_cast({dated} AS TIMESTAMP_NTZ)", family)
+    def time_from(self, text: str, clock: Clock) -> str:
+        # Not every release has a type for a time of day.
+        if clock is Clock.TIME_OF_DAY:
+            return self.try_cast(f"'1970-01-01 ' || trim({text})", "TIMESTAMP")
+        return self.try_cast(text, clock)
+
+    def parse_interval(self, sql: str) -> str:
+        return f"try_cast(CAST({sql} AS STRING) AS INTERVAL DAY TO SECOND)"
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"({text} RLIKE {self.text(f'(?i){pattern}')})"
+
+    def spelt(self, sql: str, type: str) -> str:
+        if Clock.of(type) is Clock.INSTANT:
+            in_utc = f"timestampadd(MICROSECOND, unix_micros({sql}), TIMESTAMP_NTZ '1970-01-01')"
+            return f"(CAST({in_utc} AS STRING) || '+00')"
+        is_interval = re.match(r"(?i)interval (day|hour|minute|second)", type)
+        return f"CAST({f'CAST({sql} AS INTERVAL DAY TO SECOND)' if is_interval else sql} AS STRING)"
 
     def as_text(self, sql: str) -> str:
         return f"rtrim(CAST({sql} AS STRING) COLLATE UTF8_BINARY)"

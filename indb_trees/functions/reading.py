@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +18,7 @@ from indb_trees.learn.cuts import Cuts
 from indb_trees.learn.keyvalue import Facts, read_key_value
 from indb_trees.learn.source import Source, Target
 from indb_trees.model.inputs import Input, Kind, as_level, read
+from indb_trees.model.labels import label_value
 from indb_trees.model.rows import attribute_name
 from indb_trees.syntax.nodes import Value
 
@@ -75,11 +75,14 @@ class Reading:
 
     @property
     def absent(self) -> str | None:
-        """AbsentValue, with a number spelt as a numeric category's level is."""
+        """AbsentValue, spelt as a level of the value column is."""
         if (text := self.call["AbsentValue"]) is None or text.strip().lower() in ("null", "nan"):
             return None
-        with suppress(ValueError):
-            return str(int(float(text))) if float(text).is_integer() else str(float(text))
+        given = self.call.given.get("AttributeValueColumn")
+        if given and self.main.one(given).family is Family.BOOLEAN:
+            if (truth := label_value(text, has_booleans=True)) not in (0, 1):
+                raise self.call.error("AbsentValue", f"AbsentValue is '{text}', but the values are booleans.")
+            return "true" if truth else "false"
         return as_level(text)
 
     def _target(self) -> Target:

@@ -36,9 +36,15 @@ class Unpivoting(Query):
 
     def cast(self, targets: list[Column], type: str, own: list[Column] | None = None) -> list[str]:
         """NULL for a target that is not among `own`."""
-        return [
-            self.dialect.cast(self.dialect.name(c.name) if own is None or c in own else "NULL", type) for c in targets
-        ]
+        dialect, values = self.dialect, []
+        for column in targets:
+            value = dialect.name(column.name)
+            if own is not None and column not in own:
+                value = "NULL"
+            elif type == "VARCHAR":
+                value = dialect.spelt(value, column.type)
+            values.append(dialect.cast(value, type))
+        return values
 
     def unpivoted(self, inline: bool, columns: Sequence[Column | tuple[str, list[str]]]) -> str:
         """Each output column is copied, or has a name and a value for each target."""

@@ -11,7 +11,7 @@ from indb_trees.functions.relation import Relation
 from indb_trees.functions.running import RESULT, Job, Query
 from indb_trees.functions.spec import Scorer
 from indb_trees.learn.settings import Progress
-from indb_trees.model.inputs import class_number
+from indb_trees.model.labels import class_number
 from indb_trees.model.reasons import with_reasons
 from indb_trees.model.scoring import compiles, predictions
 
@@ -74,7 +74,9 @@ class Scoring(Query):
             "id": carried[: len(self.applying.ids)],
             "accumulated": carried[len(self.applying.ids) :],
             "prediction": [
-                ("pred_label", "label" if labels else f"prediction::{text}") if as_label else (prediction, "prediction")
+                ("pred_label", "label" if labels else self.dialect.spelt("prediction", "DOUBLE"))
+                if as_label
+                else (prediction, "prediction")
             ],
             "confidence": [] if call["OutputProb"] else [(lower, "lower"), (upper, "upper")],
             "tree": [("tree_num", f"coalesce(tree::{text}, 'final')")] if call["Detailed"] else [],

@@ -107,7 +107,7 @@ class Values:
         if source.absent is not None:
             rest = f"(SELECT sum({self.weight}) FROM {source.rows}) - sum(n)"
             others = f"(SELECT sum({self.copies}) FROM {source.rows}) - sum(copies)"
-            absent = absent_literal(dialect, source.absent, categorical)
+            absent = absent_literal(dialect, source.absent, source.inputs[self.inputs[0]].kind)
             query += f" UNION ALL SELECT input, {absent}, ({rest})::BIGINT, {others} FROM ({query}) GROUP BY input"
         return self.engine.scratch("values", f"SELECT * FROM ({query}) WHERE x IS NOT NULL AND n > 0")
 

@@ -11,7 +11,7 @@ from indb_trees.engines.dialect import Column, Family
 from indb_trees.engines.engine import Engine
 from indb_trees.errors import Error, suggestion
 from indb_trees.learn.source import Source, Target, target_items, text_in_numbers, with_response
-from indb_trees.model.inputs import Input, Kind, identity, read, unreadable
+from indb_trees.model.inputs import Input, Kind, absent_as, identity, read, unreadable
 from indb_trees.model.rows import absent_literal, attribute_name
 
 MAX_ATTRIBUTES = 1_000_000
@@ -35,7 +35,7 @@ def read_key_value(engine: Engine, facts: Facts, target: Target, inputs: tuple[I
     """Given `inputs`, other attributes are left out."""
     dialect = engine.dialect
     keys = ", ".join(f"k{index}" for index in range(len(facts.ids)))
-    ids = [f"{dialect.name(column.name)} AS k{index}" for index, column in enumerate(facts.ids)]
+    ids = [f"{identity(dialect, dialect.name(column.name), column)} AS k{i}" for i, column in enumerate(facts.ids)]
     own = [f"{attribute_name(dialect, facts.attribute)} AS attribute", f"{dialect.name(facts.value.name)} AS cell"]
     answer = target_items(dialect, target)
     table = engine.scratch(
@@ -48,17 +48,18 @@ def read_key_value(engine: Engine, facts: Facts, target: Target, inputs: tuple[I
             f"UNION ALL SELECT {keys}, NULL, NULL FROM {table} GROUP BY {keys})"
         )
     shown = f"concat_ws(', ', {', '.join(dialect.cast(key, 'VARCHAR') for key in keys.split(', '))})"
-    key = dialect.hash(*(identity(dialect, f"k{index}", column) for index, column in enumerate(facts.ids)))
     least, greatest = (dialect.extreme(which, "response", target.response) for which in ("min", "max"))
     rows = engine.scratch(
         "ids",
-        f"SELECT {dialect.serial} AS rid, {key} AS key, {keys}, {least} AS response, "
+        f"SELECT {dialect.serial} AS rid, {dialect.hash(keys)} AS key, {keys}, {least} AS response, "
         f"min(w) AS w, CASE WHEN {keys.replace(',', ' IS NULL OR')} IS NULL THEN 'An id is NULL.' "
         f"WHEN {least} <> {greatest} OR min(w) <> max(w) THEN "
         f"concat('The id ', {shown}, ' has more than one response or weight.') END AS problem "
         f"FROM {answers} GROUP BY {keys}",
     )
     inputs = inputs or _inputs(engine, table, facts)
+    if facts.absent is not None and all(absent_as(item.kind, facts.absent) is None for item in inputs):
+        raise Error(f"AbsentValue is '{facts.absent}', but every attribute is numeric. Give a number.")
     source, _ = with_response(engine, rows, target, inputs, len(facts.ids))
 
     listed = pd.DataFrame([(item.name, j, item.kind.is_categorical) for j, item in enumerate(inputs)])
@@ -121,7 +122,7 @@ def _pivoted(engine: Engine, source: Source) -> Source:
     for j, item in enumerate(source.inputs):
         value = f"min({'text' if item.kind.is_categorical else 'number'}) FILTER (WHERE input = {j})"
         if source.absent is not None:
-            absent = absent_literal(engine.dialect, source.absent, item.kind.is_categorical)
+            absent = absent_literal(engine.dialect, source.absent, item.kind)
             value = f"CASE WHEN count(*) FILTER (WHERE input = {j}) = 0 THEN {absent} ELSE {value} END"
         items.append(f"{value} AS x{j}")
     pivot = f"SELECT rid, {', '.join(items)} FROM {source.rows} LEFT JOIN {source.cells} USING (rid) GROUP BY rid"

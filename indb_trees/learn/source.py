@@ -11,7 +11,7 @@ from indb_trees.engines.dialect import Column, Dialect, Family
 from indb_trees.engines.engine import Engine
 from indb_trees.errors import Error
 from indb_trees.learn.lanes import scale_for
-from indb_trees.model.inputs import Input, Kind, read, read_label, unreadable
+from indb_trees.model.inputs import Input, Kind, identity, read, read_label, unreadable
 
 MAX_CLASSES = 1000
 MAX_UNREQUESTED_CLASSES = 20
@@ -22,7 +22,7 @@ MAX_MAGNITUDE = 1e100
 class Target:
     response: Column
     weight: Column | None
-    # None leaves it to the data: a few distinct numbers are classes.
+    # None leaves it to the data: a few distinct whole numbers are classes.
     classify: bool | None
     # For validation rows: the classes that training saw.
     labels: tuple[str, ...] = ()
@@ -126,7 +126,8 @@ class Source:
 
 def target_items(dialect: Dialect, target: Target) -> list[str]:
     weight = read(dialect, dialect.name(target.weight.name), target.weight, Kind.NUMBER) if target.weight else "1"
-    return [f"{dialect.name(target.response.name)} AS response", f"{weight} AS w"]
+    response = identity(dialect, dialect.name(target.response.name), target.response)
+    return [f"{response} AS response", f"{weight} AS w"]
 
 
 def text_in_numbers(dialect: Dialect, name: str, value: str, remedy: str) -> str:
@@ -143,13 +144,15 @@ def with_response(engine: Engine, rows: str, target: Target, inputs: tuple[Input
     present = f"{number if target.classify is False or column.family is Family.NUMBER else label} IS NOT NULL"
     usable = f"{present} AND w > 0"
     wrong = unreadable(dialect, "response", column, Kind.NUMBER) if target.classify is False else None
-    every, count, total, whole, problem, bad_weight, text, largest = engine.row(
+    may_be_class = dialect.is_whole(number) if target.classify is None else "TRUE"
+    every, count, total, whole, problem, bad_weight, text, largest, may_classify = engine.row(
         f"SELECT count(*), count(*) FILTER (WHERE {usable}), sum(w) FILTER (WHERE {usable}), "
         f"bool_and({dialect.is_whole('w') if target.weight else 'TRUE'}), min(problem), "
         f"min(coalesce({dialect.cast('w', 'VARCHAR')}, 'NULL or no number')) FILTER (WHERE {present} "
         f"AND (w BETWEEN 0 AND {MAX_MAGNITUDE}) "
         f"IS NOT TRUE), min({dialect.cast('response', 'VARCHAR')}) FILTER (WHERE {wrong or 'FALSE'}), "
-        f"max(abs({number if target.classify is not True else 0})) FILTER (WHERE {usable}) FROM {rows}"
+        f"max(abs({number if target.classify is not True else 0})) FILTER (WHERE {usable}), "
+        f"bool_and({may_be_class}) FILTER (WHERE {usable}) FROM {rows}"
     )
     if problem:
         raise Error(problem)
@@ -165,7 +168,7 @@ def with_response(engine: Engine, rows: str, target: Target, inputs: tuple[Input
 
     usable = usable if count < every else "TRUE"
     kept = f"{rows} WHERE {usable}"
-    labels = _labels(engine, kept, target, label)
+    labels = _labels(engine, kept, target, label) if may_classify else ()
     if target.labels and (unseen := set(labels) - set(target.labels)):
         raise Error(f"The validation rows have the class '{min(unseen)}', which no training row has.")
     labels = target.labels or labels

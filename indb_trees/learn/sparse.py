@@ -11,6 +11,7 @@ from indb_trees.learn.binned import Binned, Part
 from indb_trees.learn.cuts import Cuts, Levels, Scale
 from indb_trees.learn.draws import Candidates
 from indb_trees.learn.lanes import Integers
+from indb_trees.model.inputs import Kind, absent_as
 
 
 class Sparse(Binned):
@@ -20,7 +21,12 @@ class Sparse(Binned):
 
     def build(self, with_ids: bool) -> None:
         engine, source = self.engine, self.source
-        self.implied_bins = np.array([_absent_bin(scale, source.absent) for scale in self.scales])
+        self.implied_bins = np.array(
+            [
+                _absent_bin(scale, item.kind, source.absent)
+                for scale, item in zip(self.scales, source.inputs, strict=True)
+            ]
+        )
         # A start of minus infinity for each input gives every present number a match.
         starts = [
             (j, edge, None, position + 1)
@@ -84,12 +90,9 @@ class Sparse(Binned):
         )
 
 
-def _absent_bin(scale: Scale, absent: str | None) -> int:
-    if absent is None:
+def _absent_bin(scale: Scale, kind: Kind, absent: str | None) -> int:
+    if absent is None or (value := absent_as(kind, absent)) is None:
         return 0
     if isinstance(scale, Levels):
-        return scale.names.index(absent) + 1 if absent in scale.names else (scale.bins - 1) * scale.has_rest
-    try:
-        return int(np.searchsorted(scale.edges, float(absent), side="right")) + 1
-    except ValueError:
-        return 0
+        return scale.names.index(value) + 1 if value in scale.names else (scale.bins - 1) * scale.has_rest
+    return int(np.searchsorted(scale.edges, float(value), side="right")) + 1

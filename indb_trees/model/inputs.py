@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Collection
 from dataclasses import dataclass
+from decimal import Decimal
 from enum import StrEnum
 
-from indb_trees.engines.dialect import Column, Dialect, Family
-from indb_trees.errors import Error, Span, suggestion
+from indb_trees.engines.dialect import Clock, Column, Dialect, Family
+from indb_trees.model.labels import label_value
 
 
 class Kind(StrEnum):
@@ -39,23 +39,25 @@ class Input:
 def read(dialect: Dialect, sql: str, column: Column, kind: Kind) -> str:
     """A DOUBLE or a text. It is NULL where the value is missing, and where it is `unreadable`."""
     if kind is Kind.TEXT:
-        return dialect.as_level(sql)
+        return dialect.as_level(dialect.spelt(sql, column.type))
     if kind is Kind.CODE:
         return dialect.as_code(f"CAST({sql} AS INTEGER)" if column.family is Family.BOOLEAN else sql, column)
-    if column.family is Family.UNKNOWN:
-        return dialect.as_number(sql, Family(kind))
     if _is_native(column, kind):
         return dialect.as_number(sql, column.family, column.type)
     if column.family is not Family.TEXT:
         return dialect.cast("NULL", "DOUBLE")
     if kind is Kind.NUMBER:
         return dialect.as_number(dialect.cast(sql, "VARCHAR"), Family.TEXT)
-    return dialect.parse_seconds(sql, Family(kind))
+    if kind is Kind.INTERVAL:
+        return dialect.as_number(dialect.parse_interval(sql), Family.INTERVAL)
+    times = {**{clock.value: dialect.parse_time(sql, clock) for clock in Clock}, "DATE": dialect.parse_far_date(sql)}
+    seconds = (dialect.as_number(time, Family.TIME, type) for type, time in times.items())
+    return f"coalesce({', '.join(seconds)})"
 
 
 def read_label(dialect: Dialect, sql: str, column: Column, kind: Kind) -> str:
     """A class keeps its leading blanks, so that a prediction equals the response that it was learned from."""
-    return dialect.as_text(sql) if kind is Kind.TEXT else read(dialect, sql, column, kind)
+    return dialect.as_text(dialect.spelt(sql, column.type)) if kind is Kind.TEXT else read(dialect, sql, column, kind)
 
 
 def identity(dialect: Dialect, sql: str, column: Column) -> str:
@@ -77,25 +79,28 @@ def as_level(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip(" "))
 
 
-def level_spellings(levels: Iterable[str]) -> dict[float, str]:
-    """The text levels that a numeric column can stand for, by value."""
-    spellings = {}
-    for level in sorted(levels, reverse=True):
-        with suppress(ValueError):
-            spellings[float({"true": "1", "false": "0"}.get(level, level))] = level
-    return spellings
+def as_code(text: str) -> str:
+    """What `read` makes of this text for a category of numbers."""
+    number = label_value(text)
+    if number is None:
+        return text
+    return str(int(number)) if isinstance(number, Decimal) and abs(number) < 1e38 else repr(float(number))
+
+
+def levels_by_code(levels: Collection[str]) -> dict[str, str]:
+    """The text levels that a number can stand for, by its code. Of '3' and '3.0', the first is 3's."""
+    numeric = sorted((level for level in levels if label_value(level) is not None), reverse=True)
+    found = {as_code(level): level for level in numeric}
+    return found | {code: code for code in found if code in levels}
+
+
+def absent_as(kind: Kind, absent: str) -> str | float | None:
+    """What AbsentValue is for an input of this kind: a level, or a number if it spells one."""
+    if kind.is_categorical:
+        return as_code(absent) if kind is Kind.CODE else absent
+    number = label_value(absent)
+    return None if number is None else float(number)
 
 
 def _is_native(column: Column, kind: Kind) -> bool:
     return column.family.value == kind.value or (kind is Kind.NUMBER and column.family is Family.BOOLEAN)
-
-
-def class_number(labels: Sequence[str], text: str, span: Span) -> int:
-    """The class that a user means: by its text, or else by its value, so that 1.0 is 1 and True is true."""
-    label = text.rstrip(" ")
-    if label not in labels:
-        for value in level_spellings([label.lower()]):
-            label = level_spellings(labels).get(value, label)
-    if label not in labels:
-        raise Error(f"The model has no class '{label}'. {suggestion(label, labels)}", span)
-    return labels.index(label)

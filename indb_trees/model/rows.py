@@ -2,21 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from indb_trees.engines.dialect import Column, Dialect, Family
-from indb_trees.model.inputs import Input, Kind, level_spellings, read, unreadable
+from indb_trees.engines.dialect import Column, Dialect
+from indb_trees.model.inputs import Kind, absent_as, identity, read_label
+from indb_trees.model.matching import input_value
 from indb_trees.model.model import Model
 
 PASSING = "passing "
-# How a column of each family reads as text. If no level is like that, the column cannot be the input.
-_SPELLINGS = {
-    Family.BOOLEAN: re.compile("(true|false)$"),
-    Family.TIME: re.compile(r"\d+[-:]"),
-    Family.INTERVAL: re.compile(r"-?\d"),
-}
 
 
 @dataclass(frozen=True)
@@ -54,7 +48,7 @@ def dense_rows(
     items = [f"{dialect.name(column.name)} AS c{index}" for index, column in enumerate(carried or ())]
     items += [rf"COLUMNS('(?s)(.*)') AS '{PASSING}\1'"] * (carried is None)
     for slot, (item, column) in enumerate(zip(model.used_inputs, inputs, strict=True)):
-        items.append(f"{_value(dialect, model, item, qualifier + dialect.name(column.name), column)} AS x{slot}")
+        items.append(f"{input_value(dialect, model, item, qualifier + dialect.name(column.name), column)} AS x{slot}")
     return Rows(f"SELECT {', '.join(items) or '1'} FROM {relation}", len(carried or ()), passes_all=carried is None)
 
 
@@ -72,7 +66,7 @@ def sparse_rows(
     name, cell = attribute_name(dialect, attribute), dialect.name(value.name)
     readers: dict[str, list[int]] = {}
     for slot, item in enumerate(used):
-        readers.setdefault(_value(dialect, model, item, "cell", value, "attribute"), []).append(slot)
+        readers.setdefault(input_value(dialect, model, item, "cell", value, "attribute"), []).append(slot)
 
     def values(categorical: bool, kind: str) -> str:
         cases = "".join(
@@ -84,7 +78,10 @@ def sparse_rows(
 
     keys = [f"k{index}" for index in range(len(ids))]
     cells = [
-        *(f"{dialect.name(column.name)} AS {key}" for key, column in zip(keys, ids, strict=True)),
+        *(
+            f"{identity(dialect, dialect.name(column.name), column)} AS {key}"
+            for key, column in zip(keys, ids, strict=True)
+        ),
         *(f"{dialect.name(column.name)} AS c{index}" for index, column in enumerate(carried)),
         f"{name} AS attribute, {cell} AS cell",
         f"{dialect.level_number(name, [item.name for item in used])} AS slot",
@@ -133,60 +130,27 @@ def sparse_value(dialect: Dialect, model: Model, slot: str, categorical: bool) -
     value = dialect.element("texts" if categorical else "numbers", position)
     if model.header.absent_value is None:
         return value
-    absent = absent_literal(dialect, model.header.absent_value, categorical)
+    text = model.header.absent_value
+    absent = absent_literal(dialect, text, Kind.TEXT if categorical else Kind.NUMBER)
+    if categorical and absent_as(Kind.CODE, text) != text:
+        is_code = dialect.lookup((item.kind is Kind.CODE for item in model.used_inputs), "BOOLEAN", slot)
+        absent = f"CASE WHEN {is_code} THEN {absent_literal(dialect, text, Kind.CODE)} ELSE {absent} END"
     return f"CASE WHEN {position} IS NULL THEN {absent} ELSE {value} END"
 
 
-def absent_literal(dialect: Dialect, absent: str, categorical: bool) -> str:
-    return dialect.text(absent) if categorical else dialect.as_number(dialect.text(absent), Family.TEXT)
+def absent_literal(dialect: Dialect, absent: str, kind: Kind) -> str:
+    value = absent_as(kind, absent)
+    if value is None:
+        return dialect.cast("NULL", "DOUBLE")
+    return dialect.text(value) if isinstance(value, str) else dialect.number(value)
 
 
 def attribute_name(dialect: Dialect, columns: Sequence[Column]) -> str:
     """An attribute that several columns name is their values with commas between."""
-    parts = [dialect.as_text(dialect.name(column.name)) for column in columns]
+    parts = [read_label(dialect, dialect.name(column.name), column, Kind.TEXT) for column in columns]
     if len(parts) == 1:
         return parts[0]
     for sign in "\\,":
         change = dialect.texts([sign, "\\" + sign])
         parts = [f"replace({part}, {change})" for part in parts]
     return "(" + " || ',' || ".join(parts) + ")"
-
-
-def _value(dialect: Dialect, model: Model, item: Input, sql: str, column: Column, name: str | None = None) -> str:
-    """Read one input, and end the query at a value that cannot be one."""
-    value, wrong = read(dialect, sql, column, item.kind), unreadable(dialect, sql, column, item.kind)
-    was_boolean = model.header.statistics.get("types", {}).get(item.name) == "BOOLEAN"
-    if item.kind is Kind.TEXT and was_boolean and column.family is not Family.BOOLEAN:
-        # A file may spell it Yes, T or 1.
-        text = dialect.as_code(sql, replace(column, is_integer=False))
-        value = dialect.as_text(dialect.try_cast(text, "BOOLEAN"))
-        wrong = f"{value} IS NULL AND {text} <> ''"
-    elif item.kind is Kind.TEXT and column.family in _SPELLINGS:
-        levels = model.named_levels(item.name)
-        if levels and not was_boolean and not any(map(_SPELLINGS[column.family].match, levels)):
-            wrong = f"{sql} IS NOT NULL"
-    elif item.kind is Kind.TEXT and column.family is Family.UNKNOWN:
-        as_number = _value(dialect, model, item, sql, replace(column, family=Family.NUMBER))
-        return (
-            f"CASE WHEN typeof({sql}) SIMILAR TO '[A-Z]*INT(EGER)?|FLOAT|DOUBLE|DECIMAL.*' "
-            f"THEN {as_number} ELSE {value} END"
-        )
-    elif item.kind is Kind.TEXT and column.family is Family.NUMBER:
-        levels = model.named_levels(item.name)
-        if spellings := level_spellings(levels):
-            cases = " ".join(f"WHEN {dialect.number(key)} THEN {dialect.text(text)}" for key, text in spellings.items())
-            code = read(dialect, sql, column, Kind.CODE)
-            value = f"CASE {dialect.cast(code, 'DOUBLE')} {cases} ELSE {code} END"
-        elif levels:
-            wrong = f"{read(dialect, sql, column, Kind.NUMBER)} IS NOT NULL"
-    takes_whole_codes = item.name in model.header.statistics.get("whole_codes", ())
-    if takes_whole_codes and not column.is_integer:
-        # The library that trained it would drop a fraction, where a rule would see an unknown level.
-        number = read(dialect, sql, column, Kind.NUMBER)
-        wrong = f"({wrong or 'FALSE'}) OR {number} <> floor({number})"
-    if wrong is None:
-        return value
-    expected = "number" if item.kind is Kind.CODE else "boolean" if was_boolean else item.kind.value
-    expected = "whole number" if takes_whole_codes else expected
-    holds, needs = dialect.text(" holds '"), dialect.text(f"', but the model needs {expected} values.")
-    return dialect.checked(value, wrong, "'The input '", name or dialect.text(item.name), holds, sql, needs)

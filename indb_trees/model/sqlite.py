@@ -13,7 +13,7 @@ from indb_trees.engines.sqlite_spelling import SQLiteSpelling
 from indb_trees.engines.targets import TABLE
 from indb_trees.errors import Error
 from indb_trees.model.cases import Cases
-from indb_trees.model.inputs import Input, Kind, level_spellings
+from indb_trees.model.inputs import Input, Kind, levels_by_code
 from indb_trees.model.model import Combine, Model
 from indb_trees.model.scoring import from_scores
 from indb_trees.model.standalone import output_columns
@@ -107,7 +107,7 @@ def _read(model: Model, item: Input) -> str:
             f"WHEN {text} <> '' THEN {failure('boolean values')} END"
         )
     levels, text = model.named_levels(item.name), f"trim({column})"
-    as_number = column if level_spellings(levels) or not levels else failure("text values")
+    as_number = column if levels_by_code(levels) or not levels else failure("text values")
     cases = f"WHEN typeof({column}) IN ('integer', 'real') THEN {as_number}"
     if accented := sorted(level for level in levels if unicodedata.normalize("NFD", level) != level):
         # SQLite cannot compose accents, and a rule lists only the two usual spellings of a level.
@@ -128,7 +128,7 @@ class _FlatCases(Cases):
         super().__init__(dialect, model)
         # For each text input, the number that each level can stand for.
         self.numbers = {
-            item.name: {level: value for value, level in level_spellings(model.named_levels(item.name)).items()}
+            item.name: {level: float(code) for code, level in levels_by_code(model.named_levels(item.name)).items()}
             for item in model.used_inputs
             if item.kind is Kind.TEXT
         }

@@ -14,8 +14,9 @@ from indb_trees.engines.postgresql_target import PostgreSQLTarget
 from indb_trees.engines.targets import TABLE, DuckDBTarget, SparkTarget, Target
 from indb_trees.errors import Error
 from indb_trees.model.inputs import Input, Kind
+from indb_trees.model.matching import input_value
 from indb_trees.model.model import Model
-from indb_trees.model.rows import PASSING, Rows, _value
+from indb_trees.model.rows import PASSING, Rows
 from indb_trees.model.scoring import predictions
 
 # How the text of a number, a boolean, a time or an interval can start.
@@ -49,7 +50,9 @@ def for_postgresql(model: Model, table: tuple[str, ...]) -> str:
     for slot, item in enumerate(model.used_inputs):
         if item.kind is Kind.NUMBER:
             may_be_boolean, column = _may_be_boolean(model, item), Column(item.name, "DOUBLE", Family.NUMBER)
-            items.append(f"{_value(dialect, model, item, target.as_double(slot, may_be_boolean), column)} AS x{slot}")
+            items.append(
+                f"{input_value(dialect, model, item, target.as_double(slot, may_be_boolean), column)} AS x{slot}"
+            )
         else:
             items.append(_input(target, model, slot))
         if item.kind is not Kind.NUMBER or may_be_boolean:
@@ -98,7 +101,7 @@ def _input(target: Target, model: Model, slot: int) -> str:
     families = _families(model, item)
     readings = [
         f"WHEN {target.has_type(slot, column.type)} "
-        f"THEN {_value(dialect, model, item, target.converted(slot, column.type), column)}"
+        f"THEN {input_value(dialect, model, item, target.converted(slot, column.type), column)}"
         for column in target.possible_columns(slot)
         if column.family in families
     ]

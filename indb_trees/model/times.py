@@ -1,15 +1,20 @@
-"""Writing the seconds that a model reads from a time or an interval as that time or interval."""
+"""Between the text of a time or an interval, and the seconds that a model reads from it."""
 
 from __future__ import annotations
 
 import math
-from datetime import date
+import re
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
+from indb_trees.engines.dialect import Clock
 from indb_trees.model.inputs import Kind
 
 _DAY = 86_400_000_000
 _DAYS_IN_400_YEARS = 146_097
+_INTERVAL = re.compile(
+    r"(?:([-+]?\d+) years? ?)?(?:([-+]?\d+) mon\w* ?)?(?:([-+]?\d+) days? ?)?(?:([-+]?)(\d+):(\d+):(\d+(?:\.\d+)?))?"
+)
 # The usual "until changed". A DOUBLE cannot tell it from the year 10000.
 _LAST_MOMENT, _LAST_SECONDS = "9999-12-31 23:59:59.999999", 253_402_300_800
 
@@ -19,16 +24,34 @@ def time_text(seconds: float, kind: Kind, type: str) -> str:
     if math.isinf(seconds):
         return "infinity" if seconds > 0 else "-infinity"
     microseconds, type = round(Decimal(repr(float(seconds))) * 1_000_000), type.upper()
-    sign, zone = "-" if microseconds < 0 else "", "+00" if type.endswith("WITH TIME ZONE") else ""
+    sign, zone = "-" if microseconds < 0 else "", "+00" if "TIME ZONE" in type or "TZ" in type else ""
     if kind is Kind.INTERVAL:
         days, rest = divmod(abs(microseconds), _DAY)
         return f"{sign}{days} days {sign}{_clock(rest)}" if days else sign + _clock(rest)
-    if type.startswith("TIME") and not type.startswith("TIMESTAMP"):
+    if Clock.of(type) is Clock.TIME_OF_DAY:
         return sign + _clock(abs(microseconds)) + zone
     if seconds == _LAST_SECONDS and type != "DATE":
         return _LAST_MOMENT + zone
     days, rest = divmod(microseconds, _DAY)
     return f"{_date(days)} {_clock(rest)}{zone}"
+
+
+def parsed_time(text: str) -> tuple[float, Clock | None] | None:
+    """The seconds that an engine's text for a value stands for, and its clock. An interval has no clock."""
+    if re.match(r"\d{4}-\d\d-\d\d", text):
+        try:
+            moment = datetime.fromisoformat(text)
+        except ValueError:
+            return None
+        since = moment.replace(tzinfo=moment.tzinfo or UTC) - datetime(1970, 1, 1, tzinfo=UTC)
+        return since // timedelta(microseconds=1) / 1e6, Clock.INSTANT if moment.tzinfo else Clock.LOCAL
+    if spark := re.fullmatch(r"INTERVAL '(-?)(\d+) (.*)' DAY TO SECOND", text):
+        text = "{0}{1} days {0}{2}".format(*spark.groups())
+    if not text or not (parts := _INTERVAL.fullmatch(text)):
+        return None
+    years, months, days, sign, hours, minutes, seconds = parts.groups("0")
+    clock = float(hours) * 3600 + float(minutes) * 60 + float(seconds)
+    return (int(years) * 365.25 + int(months) * 30 + int(days)) * 86_400 + (-clock if sign == "-" else clock), None
 
 
 def _date(days: int) -> str:

@@ -8,15 +8,20 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cached_property
 from itertools import groupby
 from typing import Any
 
-from indb_trees.engines.dialect import Column, Dialect, Family, Spelling
+import pandas as pd
+
+from indb_trees.engines.dialect import Clock, Column, Dialect, Family, Spelling
 from indb_trees.model.inputs import Kind, read
 from indb_trees.model.model import Model
 
 # Up to so many digits, a plain number compares with a FLOAT, a DOUBLE or a DECIMAL as its DOUBLE does.
 _PLAIN_DIGITS = 7
+_EXACT_NUMBER, _EXACT_FLOAT = re.compile(r"-?[\d.]{1,15}"), re.compile(r"-?\d{1,6}(\.5)?")
+_FIRST_SECOND, _LAST_SECOND = -62_135_596_799, 253_402_300_799
 
 
 @dataclass(frozen=True)
@@ -101,10 +106,7 @@ class Wording:
         tests = [f"{value} {sign} {self.bound(name, bound)}" for sign, bound in bounds]
         named = allowed.excluded if allowed.only is None else allowed.only
         levels = sorted(own for level in named for own in self.dialect.spellings(level))
-        listed = [
-            level if kind is Kind.CODE and self._is_bare(name) and "inf" not in level else self.dialect.text(level)
-            for level in levels
-        ]
+        listed = [level if kind is Kind.CODE and self._is_bare(name) else self.dialect.text(level) for level in levels]
         if levels:
             one, many = ("<>", "NOT IN") if allowed.only is None else ("=", "IN")
             tests = [f"{value} {many} ({', '.join(listed)})" if levels[1:] else f"{value} {one} {listed[0]}"]
@@ -125,22 +127,46 @@ class Wording:
         if self._is_bare(name):
             return column
         if kind in (Kind.TEXT, Kind.NUMBER):
-            return self.dialect.plain_value(column, kind is Kind.TEXT)
+            return self.dialect.plain_value(column, self.types.get(name, ""), kind is Kind.TEXT)
         family = Family.NUMBER if kind is Kind.CODE else Family(kind)
         return read(self.dialect, column, Column(name, self.types.get(name, ""), family), kind)
 
     def _is_bare(self, name: str) -> bool:
+        """Whether the column itself compares with the rules' constants as the value that the model reads does."""
         kind, type = self.kinds[name], self.types.get(name, "")
         if kind in (Kind.TIME, Kind.INTERVAL):
-            return type in ("DATE", "TIMESTAMP")
-        if type == "BOOLEAN":
+            return type in ("DATE", "TIMESTAMP") and name not in self._extreme_inputs
+        if type == "BOOLEAN" or Clock.of(type) or type == "INTERVAL":
             return kind is Kind.TEXT
-        return type.endswith(("INT", "INTEGER")) or (self.is_plain and (kind is Kind.TEXT or type != "VARCHAR"))
+        if type.endswith(("INT", "INTEGER")):
+            return name not in self._extreme_inputs
+        if kind is Kind.CODE:
+            return self.is_plain and name not in self._inexact_codes
+        return self.is_plain and (kind is Kind.TEXT or type != "VARCHAR")
+
+    @cached_property
+    def _inexact_codes(self) -> set[str]:
+        """The categories of numbers that have a level which, as a constant, may not equal the column's value."""
+
+        def is_exact(name: str) -> bool:
+            pattern = _EXACT_FLOAT if self.types.get(name) == "FLOAT" else _EXACT_NUMBER
+            return all(map(pattern.fullmatch, self.model.named_levels(name)))
+
+        return {item.name for item in self.model.used_inputs if item.kind is Kind.CODE and not is_exact(item.name)}
+
+    @cached_property
+    def _extreme_inputs(self) -> set[str]:
+        """The times that are cut outside the years 1 to 9999, and the numbers cut where a DOUBLE skips integers."""
+        rules = pd.concat([self.model.nodes, self.model.surrogates])
+        cuts = rules.melt("input", ["low", "high"], value_name="cut").dropna()
+        is_time = cuts["input"].map(self.kinds) == Kind.TIME
+        is_far = ~cuts["cut"].between(_FIRST_SECOND, _LAST_SECOND) & (cuts["cut"].abs() < math.inf)
+        return set(cuts["input"][(is_time & is_far) | (cuts["cut"].abs().between(2**53, 1e300))])
 
     def bound(self, name: str, bound: float, digits: int | None = None) -> str:
         """Exact, unless it is rounded to so many `digits`."""
         if self.kinds[name] is Kind.TIME and self._is_bare(name):
-            moment = _first_moment(bound) if -6e10 < bound < 2.5e11 else None
+            moment = _first_moment(bound) if math.isfinite(bound) else None
             return f"{self.dialect.type('TIMESTAMP')} '{moment or '-' * (bound < 0) + 'infinity'}'"
         if digits:
             return f"{bound:.{digits}g}" if abs(bound) < 10**digits else f"{bound:.0f}"

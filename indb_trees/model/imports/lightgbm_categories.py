@@ -11,7 +11,7 @@ from typing import Any
 
 from indb_trees.model.imports.levels import spelt
 from indb_trees.model.imports.translation import ASK_FOR_FRAME, Categories, Facts
-from indb_trees.model.inputs import level_spellings
+from indb_trees.model.inputs import levels_by_code
 
 
 def category_columns(booster: Any, dump: dict[str, Any], facts: Facts) -> Categories:
@@ -44,7 +44,7 @@ def _is_in_doubt(values: list[object], own: dict[str, Any], numeric: list[dict[s
     if greatest >= len(values):
         return True
     # Scoring refuses a column of numbers in place of words, so only numbers could be mistaken silently.
-    if not level_spellings(map(spelt, values)):
+    if not levels_by_code(set(map(spelt, values))):
         return False
     return any(
         other["min_value"] >= 0 and other["min_value"] % 1 == 0 and other["max_value"] in range(greatest, len(values))
