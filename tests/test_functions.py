@@ -66,7 +66,7 @@ def test_output_columns(con, function, on, arguments, columns):
     ],
 )
 def test_the_prediction_has_the_responses_type(con, sql, value):
-    train(con, "DecisionTree", on=f"(SELECT 1 AS x, {sql} AS y)")
+    train(con, "DecisionTree", "ModelType('classification')", f"(SELECT 1 AS x, {sql} AS y)")
     found = con.execute(f"SELECT prediction, typeof(prediction) = typeof({sql}) FROM Predict (ON (SELECT 1 AS x) ON m)")
     assert found.fetchall() == [(value, True)]
 

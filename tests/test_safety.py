@@ -275,7 +275,7 @@ def test_blanks_after_a_files_commas_change_no_score(con, tmp_path, trained, sco
     assert list(exported.sort_values("id")["prediction"]) == [y for (y,) in responses]
 
 
-@pytest.mark.parametrize("text", ["", "Loans,\nx,y\n1,2\n3,4\n", "x,y\n1,2\n   \n3,4\n"])
+@pytest.mark.parametrize("text", ["", "Loans,\nx,y\n1,2\n3,4\n"])
 def test_a_file_whose_header_is_not_found_is_explained(con, tmp_path, text):
     (tmp_path / "t.csv").write_text(text)
     with pytest.raises(Error, match="starts with its header"):

@@ -112,7 +112,7 @@ def in_postgresql(con, server):
     with server.cursor().copy("COPY u FROM STDIN") as copy:
         for row in rows_of(con, "u"):
             copy.write_row(row)
-    server.execute("SET LOCAL jit = off")
+    server.execute("SET LOCAL jit = off; SET LOCAL extra_float_digits = -14; SET LOCAL DateStyle = 'German, MDY'")
 
 
 @pytest.fixture
@@ -393,3 +393,13 @@ def test_sqlites_steps_for_a_row_do_not_grow_with_the_levels(con):
         return len(calls)
 
     assert steps(400, 200) - steps(400, 100) < 1.1 * (steps(50, 200) - steps(50, 100))
+
+
+def test_a_view_follows_its_table_to_other_types(con):
+    one_input(con, "DATE '2020-01-01' + n")
+    con.execute(f"CREATE TABLE u AS SELECT id, x FROM t; CREATE VIEW v AS {predict_sql(con)}")
+    con.execute("CREATE OR REPLACE TABLE u AS SELECT id, x::VARCHAR AS x FROM t")
+    assert_as_predict(con, "view", fetched(con.execute("FROM v")))
+    con.execute("UPDATE u SET x = 'soon'")
+    with pytest.raises(Error, match="model needs"):
+        con.execute("FROM v").fetchall()

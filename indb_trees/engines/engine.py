@@ -241,6 +241,10 @@ class Engine(ABC):
     def reads(self, relation: str, location: tuple[str, ...]) -> bool:
         """Whether a FROM item reads a table."""
 
+    def file(self, path: str) -> str:
+        """A FROM item that reads a file."""
+        return self.dialect.file(path)
+
     def keeps_order(self, relation: str) -> bool:
         """Whether a FROM item gives its rows in one order on any number of threads."""
         return False

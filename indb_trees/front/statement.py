@@ -136,7 +136,7 @@ class Rewriter:
             relation = source.relation
             if source.file is not None:
                 with pointing_at(source.span):
-                    relation = Fragment([self.engine.dialect.file(source.file)])
+                    relation = Fragment([self.engine.file(source.file)])
             sql = self._standing_alone(self._sql(relation, inline=False), _needed(source))
             with in_users_terms(source.span):
                 columns = self.engine.columns(f"(SELECT * FROM {sql})")

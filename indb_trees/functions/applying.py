@@ -6,11 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from indb_trees.engines.dialect import Column, Family
+from indb_trees.engines.duckdb_dialect import DuckDBDialect
 from indb_trees.errors import Error, suggestion
 from indb_trees.functions.running import Runner
 from indb_trees.learn.keyvalue import MAX_ATTRIBUTES, MAX_PIVOTED
 from indb_trees.model.model import Model
 from indb_trees.model.rows import Rows, attribute_name, dense_rows, sparse_rows
+from indb_trees.model.standalone import rows_of_any_types
 
 _Reader = Callable[[str, Sequence[Column]], Rows]
 
@@ -49,6 +51,13 @@ class Applying:
 
     def rows(self, relation: str | None = None, carried: Sequence[Column] | None = None) -> Rows:
         return self._read(relation or self.data.sql, self.carried if carried is None else carried)
+
+    def stored_rows(self, relation: str) -> Rows:
+        """`rows` for a view."""
+        if self.is_key_value or not isinstance(self.dialect, DuckDBDialect):
+            return self.rows(relation)
+        inputs = [column for item in self.model.used_inputs if (column := self.data.find(item.name))]
+        return rows_of_any_types(self.model, relation, self.carried, inputs)
 
     def inputs_in(self, argument: str) -> list[str]:
         """The names that an argument lists, spelt as the model spells those that it has."""

@@ -48,9 +48,11 @@ class Runner:
         with pointing_at(table.span):
             return model_table.load(self.engine, table.sql, table.shown)
 
-    def while_current(self, query: str, model: Model, table: str, remedy: str = "Recreate the view") -> str:
+    def while_current(self, query: str, model: Model, table: str) -> str:
         """For SQL that is stored: `query`, or an error once `table` holds another model."""
-        stale = self.dialect.text(f"The model {self.tables['Model'].shown} has changed since this was made. {remedy}.")
+        stale = self.dialect.text(
+            f"The model {self.tables['Model'].shown} has changed since this was made. Recreate the view."
+        )
         current = model_table.is_current(self.dialect, table, model)
         return f"{query} WHERE {self.dialect.checked('TRUE', f'({current}) IS NOT TRUE', stale)}"
 

@@ -37,19 +37,12 @@ class Rows:
 
 
 def dense_rows(
-    dialect: Dialect,
-    model: Model,
-    relation: str,
-    carried: Sequence[Column] | None,
-    inputs: Sequence[Column],
-    qualifier: str = "",
+    dialect: Dialect, model: Model, relation: str, carried: Sequence[Column], inputs: Sequence[Column]
 ) -> Rows:
-    """`qualifier` keeps an input that the relation lacks from binding to an outer query's column. None carries all."""
-    items = [f"{dialect.name(column.name)} AS c{index}" for index, column in enumerate(carried or ())]
-    items += [rf"COLUMNS('(?s)(.*)') AS '{PASSING}\1'"] * (carried is None)
+    items = [f"{dialect.name(column.name)} AS c{index}" for index, column in enumerate(carried)]
     for slot, (item, column) in enumerate(zip(model.used_inputs, inputs, strict=True)):
-        items.append(f"{input_value(dialect, model, item, qualifier + dialect.name(column.name), column)} AS x{slot}")
-    return Rows(f"SELECT {', '.join(items) or '1'} FROM {relation}", len(carried or ()), passes_all=carried is None)
+        items.append(f"{input_value(dialect, model, item, dialect.name(column.name), column)} AS x{slot}")
+    return Rows(f"SELECT {', '.join(items) or '1'} FROM {relation}", len(carried))
 
 
 def sparse_rows(

@@ -6,6 +6,7 @@ It reads and scores with the very SQL of Predict. Only finding the columns and t
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from indb_trees.engines.dialect import Column, Family, Spelling
 from indb_trees.engines.postgresql_aliases import with_aliases
@@ -73,6 +74,14 @@ def for_spark(model: Model, table: tuple[str, ...]) -> str:
     rows = Rows(f"SELECT {', '.join(items)} FROM {dialect.name(*table)} AS {TABLE}", 1)
     scored = dialect.select(["c0.*", *_items(dialect, outputs)], predictions(dialect, model, None, rows))
     return f"SELECT * FROM ({scored}) WHERE TRUE OR struct({', '.join(map(dialect.name, outputs))}) IS NULL"
+
+
+def rows_of_any_types(model: Model, relation: str, carried: Sequence[Column], inputs: Sequence[Column]) -> Rows:
+    """`dense_rows` for a view in DuckDB, whose table may be made anew with other types."""
+    target = DuckDBTarget([column.name for column in inputs])
+    items = [f"{target.dialect.name(column.name)} AS c{index}" for index, column in enumerate(carried)]
+    items += _inputs(target, model)
+    return Rows(f"SELECT {', '.join(items) or '1'} FROM (SELECT * FROM {relation}) AS {TABLE}", len(carried))
 
 
 def output_columns(model: Model) -> dict[str, str]:
