@@ -16,7 +16,7 @@ indb_totals AS (
     GROUP BY model
 )
 SELECT model,
-    sum(positive * (negatives - negative / 2) / (all_positives * all_negatives)) AS auc,
+    sum((positive / all_positives) * ((negatives - negative / 2) / all_negatives)) AS auc,
     max(abs(positives / all_positives - negatives / all_negatives)) AS ks
 FROM indb_running JOIN indb_totals USING (model)
 GROUP BY model

@@ -116,6 +116,8 @@ def test_early_stopping_keeps_the_best_round(con, response):
     history = con.execute("FROM h").df().set_index("round")
     best = history["validation_loss"].idxmin()
     assert len(history) == best + 4 < 100 and history["training_loss"].is_monotonic_decreasing
+    curve = pd.DataFrame(con.model("m").header.statistics["learning_curve"]).set_index("round")
+    assert curve["validation_loss"].idxmin() == best and curve.index[-1] == len(history)
     train(con, "XGBoost", f"{arguments} IterNum({best}) ValidationFraction(0.3)", out="short")
     assert_same_trees(nodes(con), nodes(con, "short"))
 

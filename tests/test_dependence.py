@@ -38,10 +38,17 @@ def test_the_points_trace_an_input_that_is_nearly_all_zeros(con, function, argum
     np.testing.assert_allclose(traced, every["prediction"], atol=1e-9)
 
 
+def test_the_value_that_most_rows_have_is_shown(con):
+    con.execute("CREATE TABLE t AS SELECT if(i % 40 = 0, i // 40 - 37, 0) AS x, x > 50 AS y FROM range(4000) r(i)")
+    train(con, "DecisionTree")
+    assert curve(con, "NumPoints(5)")["numeric_value"].tolist() == [-37, 0, 50, 51, 62]
+    assert curve(con, "NumPoints(1)")["value"].tolist() == ["0.0"]
+
+
 def test_few_points_go_to_the_largest_change(con):
     con.execute("CREATE TABLE t AS SELECT i % 200 AS x, x / 200 + 9 * (x >= 193)::INTEGER AS y FROM range(2000) r(i)")
     train(con, "DecisionTree", "MaxDepth(8)")
-    assert curve(con, "NumPoints(4)")["numeric_value"].tolist() == [0, 192, 193, 199]
+    assert curve(con, "NumPoints(5)")["numeric_value"].tolist() == [0, 99, 192, 193, 199]
     assert [len(curve(con, f"NumPoints({count})")) for count in (1, 2, 199, 200, 201)] == [1, 2, 199, 200, 200]
 
 

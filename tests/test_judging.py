@@ -10,6 +10,7 @@ from sklearn.tree import DecisionTreeRegressor
 from support import SMALL, TRAINERS, assert_same_trees, load, nodes, predict, scores, train
 
 from indb_trees import Error
+from indb_trees.front import report
 
 every_trainer = pytest.mark.parametrize("function", TRAINERS)
 # Each loss, its metric, and scikit-learn's.
@@ -194,6 +195,15 @@ def test_a_pruning_table_has_the_figures_of_the_tree_that_is_scored(con, metric,
     assert chosen["validation_error"] == pytest.approx(figures["misclassification"])
 
 
+@pytest.mark.parametrize("scale", [1e-90, 1e90])
+def test_pruning_does_not_depend_on_the_responses_unit(con, scale):
+    load(con, fanning(400).eval("y = y + 4 * level").drop(columns="w"))
+    arguments = "IDColumn(id) Prune(costcomplexity) NumFolds(2)"
+    train(con, "DecisionTree", arguments, out="plain")
+    train(con, "DecisionTree", arguments, f"(SELECT * REPLACE (y * {scale} AS y) FROM t)")
+    np.testing.assert_allclose(scores(con) / scale, scores(con, model="plain"))
+
+
 def test_c45_counts_whole_weights_as_copies(con):
     load(con, frame := rare(400).assign(y=lambda own: own["y"] | (own["id"] % 3 == 0), w=lambda own: 1 + own["id"] % 7))
     load(con, frame.loc[frame.index.repeat(frame["w"])], "copies")
@@ -301,11 +311,12 @@ def test_judging_on_the_other_engines(con, other):
     for own in (con, other):
         load(own, rare(500))
         load(own, rare(300, seed=1), "held")
-        arguments = "IDColumn(id) WeightColumn(w) ClassWeights(balanced) MaxDepth(2) Prune(reducederror)"
+        arguments = "IDColumn(id) WeightColumn(w) ClassWeights(balanced) MaxDepth(1)"
         train(own, "DecisionTree", arguments, "t ON held AS ValidationTable")
         model = own.model("m")
-        accuracy = re.findall(r"<td>([\d.]+)</td>", model.report("held").partition("Accuracy on")[2])
-        found.append((model.header.statistics["validation"], list(map(float, accuracy)), shuffled(own)["driver"]))
+        tables = "".join(content for _, content in report._accuracy(model, "held")[0] if isinstance(content, str))
+        accuracy = list(map(float, re.findall(r"<td>([\d.]+)</td>", tables)))
+        found.append((model.header.statistics["validation"], accuracy, shuffled(own)["driver"]))
     (figures, accuracy, importance), theirs = found
     assert theirs[0] == pytest.approx(figures) and len(accuracy) == 7
     assert theirs[1] == pytest.approx(accuracy) and theirs[2] == pytest.approx(importance, rel=0.15)

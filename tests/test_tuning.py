@@ -166,6 +166,7 @@ def test_an_interrupt_or_the_clock_keeps_the_trials_so_far(con, monkeypatch):
     ("arguments", "message"),
     [
         ("Objective('mse')", "not for classification"),
+        ("Objective('pinball')", "needs XGBoost with LossFunction"),
         ("TuneRanges('MaxDept:1:2')", "Did you mean MaxDepth"),
         ("TuneRanges('MaxDepth:8:2')", "the least and the greatest"),
         ("TuneRanges('MaxDepth:1:99')", "from 1 to 60"),

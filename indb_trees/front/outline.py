@@ -37,7 +37,7 @@ def branches(model: Model, wording: Wording, tree: int, max_depth: int) -> Branc
     for node in model.trees[tree]:
         if node.depth > max_depth:
             break
-        outcome, label = f"{node.value * (abs(node.value) > 1e-9 * largest):.4g}", None
+        outcome, label = f"{0 if abs(node.value) <= 1e-9 * largest else node.value:.4g}", None
         if isinstance(node.class_totals, str):
             totals = np.array(json.loads(node.class_totals))
             label = int(totals.argmax())

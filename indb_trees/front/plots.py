@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 _MOST_BARS = 20
 _MOST_LEVELS = 40
+# As many as there are colours.
+_MOST_CLASSES = 10
 # An axis is to scale unless the values' span is more than so many times that of their middle half.
 _WIDEST_SPAN = 200
 # Nor can it hold numbers near a DOUBLE's limit, or times much more than 250 years from 1970.
@@ -90,6 +92,7 @@ def importance(table: pd.DataFrame) -> Figure:
             own.barh(range(len(table)), table[name])
             own.set_yticks(range(len(table)), [_short(feature) * (name == names[0]) for feature in table["feature"]])
             own.ticklabel_format(axis="x", scilimits=(-3, 4))
+            own.locator_params("x", nbins=4)
             own.set(xlabel=shown[name], ylim=(len(table) - 0.4, -0.6))
         np.ravel(axes)[0].set_ylabel(remark)
     return figure
@@ -119,6 +122,7 @@ def pruning_path(table: pd.DataFrame) -> Figure:
 
 
 def partial_dependence(table: pd.DataFrame, kinds: Mapping[str, Kind]) -> Figure:
+    table, remark = _moving_classes(table) if "label" in table else (table, "")
     features = list(table.groupby("feature", sort=False))
     columns = min(3, len(features) or 1)
     rows = math.ceil(len(features) / columns) or 1
@@ -135,11 +139,21 @@ def partial_dependence(table: pd.DataFrame, kinds: Mapping[str, Kind]) -> Figure
             if own is np.ravel(axes)[0]:
                 own.set_ylabel("Mean probability" if "label" in points else "Mean prediction")
                 if "label" in points:
-                    own.legend(own.lines, [_short(label) for label in by_label], frameon=False, fontsize=8)
+                    own.legend(
+                        own.lines, [_short(label) for label in by_label], title=remark, frameon=False, fontsize=8
+                    )
             else:
                 own.sharey(np.ravel(axes)[0])
         np.ravel(axes)[0].autoscale()
     return figure
+
+
+def _moving_classes(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """The curves of the classes whose probabilities move most, and words on any that are left out."""
+    means = table.groupby("label", sort=False)["prediction"]
+    moves = means.max() - means.min()
+    shown = table[table["label"].isin(moves.nlargest(_MOST_CLASSES).index)]
+    return shown, _share_shown(_MOST_CLASSES, len(moves), "classes")
 
 
 def _draw_levels(axes: Any, name: str, lines: list[pd.DataFrame]) -> None:

@@ -35,6 +35,7 @@ h2 {{ font-size: 1.1em }} img {{ max-width: 100% }} table {{ border-collapse: co
 th, td {{ padding: .25em .8em; border-bottom: 1px solid #ddd; text-align: left; max-width: 24em }}
 </style></head><body><h1>{title}</h1><main>{sections}</main></body></html>
 """
+_MOST_CURVES = 6
 _MOST_CLASSES = 10
 _MOST_TABULATED = 30
 
@@ -69,7 +70,9 @@ def _sections(model: StoredModel, table: str | None) -> Iterator[Section]:
             "SHAP",
             model.plot_shap(table) if is_quick else "Left out: it takes minutes on so large a model. Call SHAP.",
         )
-        yield "Partial dependence", model.plot_partial_dependence(table)
+        inputs = model.importance()["feature"].tolist()
+        title = f"Partial dependence{_part(_MOST_CURVES, len(inputs), 'inputs')}"
+        yield title, model.plot_partial_dependence(table, inputs[:_MOST_CURVES])
     yield from accuracy
     if table and not answered:
         yield "Accuracy", escape(f"Not measured: {table} has no column that the model knows as its response.")
@@ -101,16 +104,17 @@ def _classes(accuracy: Accuracy, table: str) -> Iterator[Section]:
     areas = {k: accuracy.area(k) for k in events}
     curves = {f"{labels[k]}: AUC {area:.3f}": accuracy.roc(k) for k, area in areas.items() if not math.isnan(area)}
     calibrations = {labels[k]: accuracy.calibration(k) for k in events}
-    part = _part(_MOST_CLASSES, len(present))
+    part = _part(_MOST_CLASSES, len(present), "classes")
     yield f"ROC on {table}{part}", plots.against_diagonal(curves, "False positive rate", "True positive rate")
     yield f"Calibration{part}", plots.against_diagonal(calibrations, "Predicted probability", "Observed share", "o")
     shown = matrix.iloc[:_MOST_TABULATED, :_MOST_TABULATED]
-    title = f"Confusion matrix{_part(_MOST_TABULATED, max(matrix.shape))}"
+    title = f"Confusion matrix{_part(_MOST_TABULATED, max(matrix.shape), 'classes')}"
     yield title, shown.to_html(border=0, float_format="{:.10g}".format)
 
 
-def _part(most: int, classes: int) -> str:
-    return f" ({most} of {classes} classes)" if classes > most else ""
+def _part(most: int, count: int, things: str) -> str:
+    """For a title: what a section leaves out."""
+    return f" ({most} of {count} {things})" if count > most else ""
 
 
 def _facts(facts: dict[str, str]) -> str:

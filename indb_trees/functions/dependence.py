@@ -68,7 +68,8 @@ class PartialDependence(Job):
         """The result's rows for the input in column `x`."""
         is_category = item.kind.is_categorical
         most = self.call["NumPoints"] or (USUAL_LEVELS if is_category else USUAL_POINTS)
-        query, levels = self._levels(x) if is_category else (self._numbers(item, x, most), None)
+        median = None if is_category else self._median(x)
+        query, levels = self._levels(x) if is_category else (self._numbers(item, x, most, median), None)
         candidates = self.engine.scratch("candidates", query)
         points = [point for (point,) in self.engine.rows(f"SELECT point FROM {candidates} ORDER BY spot ASC")]
         if not points:
@@ -76,7 +77,8 @@ class PartialDependence(Job):
         size = max(1, _ROUGH_PREDICTIONS // len(points)) if len(points) > most else self.count
         means, spots = self._means(x, candidates, size), list(range(len(points)))
         if len(points) > most:
-            spots = _telling_levels(means, most) if is_category else _turning_points(means, most)
+            middle = 0 if median is None else points.index(median)
+            spots = _telling_levels(means, most) if is_category else _turning_points(means, most, middle)
             means = means[spots]
         if size < self.count:
             chosen = f"(SELECT * FROM {candidates} WHERE spot IN ({', '.join(map(str, spots))}))"
@@ -101,7 +103,13 @@ class PartialDependence(Job):
         query = f"SELECT point, row_number() OVER ({order}) - 1 AS spot FROM {commonest}"
         return query, self.engine.row(f"SELECT count(*) FROM {counts}")[0]
 
-    def _numbers(self, item: Input, x: str, steps: int) -> str:
+    def _median(self, x: str) -> float | None:
+        """The value of the sample's middle row. A value that most rows have, such as 0, must be shown."""
+        halves = f"SELECT {x}, ntile(2) OVER (ORDER BY {x} ASC) AS half FROM {self.sample} WHERE {x} IS NOT NULL"
+        median: float | None = self.engine.row(f"SELECT max({x}) FROM ({halves}) WHERE half = 1")[0]
+        return median
+
+    def _numbers(self, item: Input, x: str, steps: int, median: float | None) -> str:
         """A query of values as `point`, each with its `spot` in their order.
 
         A prediction changes only at a cut, so they are the nearest values to each cut, in all the rows and not only in
@@ -117,6 +125,8 @@ class PartialDependence(Job):
             f"SELECT low AS point FROM {ends} UNION SELECT high FROM {ends} "
             f"UNION SELECT min({x}) FROM ({parts}) GROUP BY part"
         )
+        if median is not None:
+            points += f" UNION SELECT {self.dialect.number(median)}"
         return f"SELECT point, row_number() OVER (ORDER BY point ASC) - 1 AS spot FROM ({points})"
 
     def _means(self, x: str, points: str, size: int) -> Floats:
@@ -146,17 +156,10 @@ def _cuts(model: Model, name: str) -> Floats:
     return np.sort(gains.nlargest(_MOST_CUTS).index.to_numpy(float))
 
 
-def _turning_points(means: Floats, count: int) -> list[int]:
-    """The `count` spots that trace a curve best. Each next one is the farthest from the line through the others."""
-    noise, first, last = _ROUNDING * np.abs(means).max(), 0, len(means) - 1
-    if count == 1:
-        return [last // 2]
-    # An extreme value that changes nothing would only stretch the axis.
-    if np.abs(means[last] - means[last - 1]).max() <= noise:
-        last -= 1
-    if np.abs(means[first] - means[first + 1]).max() <= noise and last >= count:
-        first += 1
-    spots, chosen = np.arange(first, last + 1), np.array([first, last])
+def _turning_points(means: Floats, count: int, middle: int) -> list[int]:
+    """`count` spots that trace a curve: the `middle`, the ends, and then always the farthest from the line so far."""
+    noise, spots = _ROUNDING * np.abs(means).max(), np.arange(len(means))
+    chosen = np.unique([0, len(means) - 1] if count == 2 else [middle, 0, len(means) - 1][:count])
     while len(chosen) < count:
         after = np.searchsorted(chosen, spots).clip(1)
         left, right = chosen[after - 1], chosen[after]

@@ -103,10 +103,12 @@ class Roc(_Evaluation):
         id = dialect.name(self.id.name) if self.id else "0"
         items = f"{id} AS model, {self.score} AS score, {groupable(dialect, self.observed)} AS observed"
         stored = engine.scratch(
-            "scores", f"SELECT * FROM (SELECT {items} FROM {table.sql}) WHERE score IS NOT NULL AND model IS NOT NULL"
+            "scores",
+            f"SELECT * FROM (SELECT {items} FROM {table.sql}) "
+            "WHERE score IS NOT NULL AND model IS NOT NULL AND observed IS NOT NULL",
         )
         rows = self._with_positives(stored)
-        low, high = engine.row(f"SELECT min(score), max(score) FROM {rows}")
+        low, high = engine.row(f"SELECT min(score), max(score) FROM {stored}")
         if low < 0 or high > 1:
             raise call.error(
                 "ProbabilityColumn", f"Probabilities lie from 0 to 1, but one is {low if low < 0 else high:g}."
@@ -134,7 +136,10 @@ class Roc(_Evaluation):
     def _with_positives(self, stored: str) -> str:
         """A FROM item of the rows that have a class, with 1 as `positive` if it is the PositiveLabel, and else 0."""
         engine, dialect, wanted = self.engine, self.dialect, self.call["PositiveLabel"]
-        label, values = label_of(dialect, "observed", self.observed), f"(SELECT DISTINCT observed FROM {stored})"
+        label, values = (
+            label_of(dialect, "observed", self.observed),
+            engine.scratch("values", f"SELECT DISTINCT observed FROM {stored}"),
+        )
         with pointing_at(self.call.given["ObservationColumn"].span):
             labels = distinct_labels(engine, values, label, self.observed)
         if (k := Classes(labels, self.observed.family is Family.BOOLEAN).find(wanted)) is None:

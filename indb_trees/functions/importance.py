@@ -54,8 +54,8 @@ class FeatureImportance(Job):
         self.metric = call["Objective"] or own_metric_of(header)
         if self.metric != "pinball":
             call.refuse("Quantile", reason="needs Objective('pinball')")
-        elif "Quantile" not in header.arguments:
-            call.require("Quantile", reason="for `pinball`, because the model has none")
+        elif own_metric_of(header) != "pinball":
+            call.require("Quantile", reason="for `pinball`, unless the model was trained for a quantile")
         if not header.labels:
             call.refuse("ClassWeights", reason="is for classification")
         arguments = header.arguments | {name: call[name] for name in ("ClassWeights", "Quantile") if name in call}

@@ -33,6 +33,8 @@ class Tuning(CrossValidation):
         call = self.call
         if "NumFolds" in call and ("ValidationTable" in self.tables or "ValidationFraction" in call):
             raise call.error("NumFolds", "NumFolds cannot be used with a ValidationTable or ValidationFraction.")
+        if call["Objective"] == "pinball" and call["LossFunction"] != "quantile":
+            raise call.error("Objective", "The objective pinball needs XGBoost with LossFunction('quantile').")
         self.ranges = Ranges(call, has_fixed_bins="SplitsTable" in self.tables or self.reading.is_key_value)
         kinds: dict[type, str] = {Whole: "BIGINT", Real: "DOUBLE"}
         types = {argument.name: kinds.get(type(argument.values), "VARCHAR") for argument in call.function.arguments}

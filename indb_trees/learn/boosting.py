@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -23,16 +24,14 @@ _CURVE, _CURVE_POINTS = ("round", "training_loss", "validation_loss"), 20
 
 def xgboost(data: Binned, settings: Settings, progress: Progress) -> Fit:
     booster, history, best, notes = _Booster(data, settings), [], 0, []
-    loss, held, curve = booster.loss, booster.held, list[dict[str, float]]()
+    loss, held = booster.loss, booster.held
+    # The training loss costs a scan. Early stopping can make any round the last, or the best.
+    is_always_measured = settings.keeps_history or progress.is_watched or settings.early_stopping_rounds
+    planned = _curve_rounds(settings.iter_num)
     for round in range(settings.iter_num):
         booster.grow(round)
         figures = {"round": round + 1, "validation_loss": held.mean(held.row_loss()) if held else np.nan}
-        # The model keeps some points of its learning curve.
-        if (
-            (is_kept := round % -(-settings.iter_num // _CURVE_POINTS) == 0)
-            or settings.keeps_history
-            or progress.is_watched
-        ):
+        if is_always_measured or round in planned:
             figures["training_loss"] = loss.mean(loss.row_loss())
             progress.show("round", round + 1, settings.iter_num, f"loss {figures['training_loss']:.5g}")
         if settings.keeps_history or settings.output_accuracy:
@@ -40,8 +39,6 @@ def xgboost(data: Binned, settings: Settings, progress: Progress) -> Fit:
         if settings.keeps_history and not data.source.labels:
             figures["residual"] = loss.mean("y - expected" if loss.name == "poisson" else "residual")
         history.append(figures)
-        if is_kept:
-            curve.append({name: float(f"{figures[name]:.6g}") for name in _CURVE[: 2 + bool(held)]})
         if not settings.early_stopping_rounds or figures["validation_loss"] < history[best]["validation_loss"]:
             best = round
         if round - best == settings.early_stopping_rounds:
@@ -54,7 +51,11 @@ def xgboost(data: Binned, settings: Settings, progress: Progress) -> Fit:
             f"Best round: {best + 1} of {len(history)}, with validation loss {history[best]['validation_loss']:.6g}"
         )
     if best + 1 == len(history):
-        notes.append(f"Training loss: {loss.mean(loss.row_loss()):.6g}")
+        notes.append(f"Training loss: {history[best]['training_loss']:.6g}")
+    curve = [
+        {name: float(f"{history[round][name]:.6g}") for name in (_CURVE if held else _CURVE[:2])}
+        for round in sorted({*_curve_rounds(len(history)), best})
+    ]
     name = "training_accuracy" if data.source.labels else "training_mse"
     accuracies = {name: [figures["accuracy"] for figures in history[: best + 1]]} if settings.output_accuracy else {}
     return replace(
@@ -63,6 +64,11 @@ def xgboost(data: Binned, settings: Settings, progress: Progress) -> Fit:
         statistics={"learning_curve": curve, **accuracies},
         history=pd.DataFrame(history) if settings.keeps_history or held else None,
     )
+
+
+def _curve_rounds(rounds: int) -> set[int]:
+    """The rounds, from 0, whose losses the model keeps as its learning curve."""
+    return {*range(0, rounds, math.ceil(rounds / _CURVE_POINTS)), rounds - 1}
 
 
 class _Booster:

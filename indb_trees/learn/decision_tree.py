@@ -167,7 +167,8 @@ def _cross_validated(grown: _Tree, alphas: Floats, progress: Progress) -> tuple[
     Each fold's own tree is pruned at a price between that step's and the next.
     """
     data, settings = grown.data, grown.settings
-    prices = np.append(np.sqrt(alphas[:-1].clip(0) * alphas[1:].clip(0)), np.inf)
+    roots = np.sqrt(alphas.clip(0))
+    prices = np.append(roots[:-1] * roots[1:], np.inf)
     sums, weight, rows, done = np.zeros((2, len(prices))), 0.0, 0, 0
     for fold in holdout.folds(data.engine, data.table, data.source, settings.num_folds, settings.seed, "pruning"):
         with data.engine.scratch_space():
