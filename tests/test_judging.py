@@ -340,7 +340,7 @@ def test_no_setting_changes_an_explanation(con, setting):
         "FeatureImportance (ON m ON t AS InputTable USING MaxRows(300))",
         "PartialDependence (ON t ON m USING MaxRows(300) NumPoints(3))",
         "TD_ROC (ON (SELECT *, x / 40.0 AS p FROM t) "
-        "USING ProbabilityColumn(p) ObservationColumn(y) PositiveLabel('No'))",
+        "USING ProbabilityColumn(p) ObservationColumn(y) PositiveLabel('No') ModelIDColumn(k))",
         "TD_ClassificationEvaluator (ON t USING ObservationColumn(y) PredictionColumn(y) NumLabels(2))",
     ]
     before = [con.execute(f"FROM {call}").df() for call in calls]

@@ -9,6 +9,7 @@ from indb_trees.errors import Error, pointing_at
 from indb_trees.functions.observed import checked_number, distinct_labels, groupable, label_of
 from indb_trees.functions.running import RESULT, Job
 from indb_trees.learn.settings import Progress
+from indb_trees.model.inputs import identity
 from indb_trees.model.labels import Classes
 from indb_trees.model.metrics import value_figures
 from indb_trees.model.templates import template
@@ -101,7 +102,8 @@ class Roc(_Evaluation):
     def run(self, progress: Progress) -> None:
         engine, dialect, call, table = self.engine, self.dialect, self.call, self.table("InputTable")
         id = dialect.name(self.id.name) if self.id else "0"
-        items = f"{id} AS model, {self.score} AS score, {groupable(dialect, self.observed)} AS observed"
+        model = identity(dialect, id, self.id) if self.id else id
+        items = f"{model} AS model, {self.score} AS score, {groupable(dialect, self.observed)} AS observed"
         stored = engine.scratch(
             "scores",
             f"SELECT * FROM (SELECT {items} FROM {table.sql}) "
