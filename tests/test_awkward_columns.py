@@ -67,6 +67,7 @@ def test_a_forest_grows_on_where_a_node_draws_an_input_that_offers_nothing(con, 
     ("values", "holds"),
     [
         ("'0,' || (i * 7919)", "numbers"),
+        ("(i % 977) / 10 || ' kg'", "numbers"),
         ("strftime(day, '%-d %B %Y')", "dates"),
         ("strftime(day, '%b %-d, %Y')", "dates"),
         ("strftime(day, '%A, %d %B %Y at %H:%M')", "dates"),
@@ -87,7 +88,16 @@ def test_text_that_spells_numbers_or_dates_is_a_category_only_on_request(con, va
 
 
 @pytest.mark.parametrize(
-    "values", ["'2024-Q' || i % 4", "'May 202' || i % 4", "'v1.2.' || i", "'ORD-' || i", "'B2-' || i"]
+    "values",
+    [
+        "'2024-Q' || i % 4",
+        "'May 202' || i % 4",
+        "'v1.2.' || i",
+        "'ORD-' || i",
+        "i || '@qq.com'",
+        "i % 5 || ' months'",
+        "'B2-' || i",
+    ],
 )
 def test_other_text_with_digits_is_a_category(con, values):
     con.execute(f"CREATE TABLE t AS SELECT {values} AS x, i % 2 AS y FROM range(500) r(i)")

@@ -56,7 +56,8 @@ USES = {
     "columns": lambda con, odd: con.call("Predict", on="t", model="m", accumulate=odd),
     "items": lambda con, odd: con.call("Predict", on="t", model="m", responses={"a": odd}),
     "name": lambda con, odd: con.model(odd),
-    "table": lambda con, odd: con.model("m").quoted(odd),
+    "table": lambda con, odd: con.model("m").to_sql(odd, odd),
+    "tree": lambda con, odd: con.model("m").text(odd),
     "fitted": lambda con, odd: con.import_model(odd, "n"),
 }
 

@@ -4,6 +4,7 @@ import pickle
 
 import lightgbm
 import numpy as np
+import pandas as pd
 import pytest
 import xgboost
 from importing import at_thresholds, table
@@ -112,3 +113,21 @@ def test_a_pickle_is_never_opened(con, tmp_path):
     ):
         with pytest.raises(Error, match=message):
             con.import_model(fitted, "m")
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
+def test_an_imported_quantile_is_judged_by_its_own_loss(con, library, is_saved, tmp_path):
+    x = pd.DataFrame({"a": np.arange(200.0)})
+    if library == "xgboost":
+        model = xgboost.XGBRegressor(objective="reg:quantileerror", quantile_alpha=0.8, n_estimators=3).fit(x, x["a"])
+        model.save_model(path := tmp_path / "m.json")
+    else:
+        model = lightgbm.LGBMRegressor(objective="quantile", alpha=0.8, n_estimators=3, verbose=-1).fit(x, x["a"])
+        model.booster_.save_model(path := tmp_path / "m.txt")
+    con.import_model(path if is_saved else model, "m")
+    usual, pinball = (
+        con.call("FeatureImportance", on="m", input_table=x.assign(y=x["a"]), response_column="y", **own).fetchall()
+        for own in ({}, {"objective": "pinball", "quantile": 0.8})
+    )
+    assert usual == pinball

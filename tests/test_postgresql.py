@@ -205,10 +205,10 @@ def test_a_parameter_comes_back_as_it_does_from_psycopg(postgresql, value):
 
 
 def test_the_row_count(server):
-    assert server.execute("UPDATE t SET grade = ? WHERE id < 7", [1.5])._result.rowcount == 7
-    assert server.execute("SELECT 1; DELETE FROM t WHERE id < 3")._result.rowcount == 3
+    assert server.execute("UPDATE t SET grade = ? WHERE id < 7", [1.5]).rowcount == 7
+    assert server.execute("SELECT 1; DELETE FROM t WHERE id < 3").rowcount == 3
     train(server, "DecisionTree")
-    assert server.execute("CREATE TABLE u AS SELECT * FROM Predict (ON t ON m)")._result.rowcount == 397
+    assert server.execute("CREATE TABLE u AS SELECT * FROM Predict (ON t ON m)").rowcount == 397
 
 
 @pytest.mark.parametrize(

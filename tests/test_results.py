@@ -3,6 +3,7 @@
 import logging
 
 import duckdb
+import ibis
 import pandas as pd
 import pytest
 from support import load, mixed_table
@@ -66,7 +67,6 @@ def test_every_reader_gives_the_unread_rows(trained, sql):
 @pytest.mark.filterwarnings("ignore:Arrow output")
 @pytest.mark.parametrize("sql", QUERIES)
 def test_a_result_becomes_a_polars_frame(trained, sql):
-    pytest.importorskip("polars")
     assert trained.cursor().execute(sql).pl()["id"].to_list() == IDS
 
 
@@ -174,7 +174,7 @@ def test_sql_gives_a_spark_data_frame_of_a_call(connected):
 @pytest.mark.parametrize("client", ["duckdb", "ibis"])
 def test_a_data_frame_needs_no_replacement_scans(raw, client):
     if client == "ibis":
-        raw = (backend := pytest.importorskip("ibis").duckdb.connect()).con
+        raw = (backend := ibis.duckdb.connect()).con
     raw.execute("SET python_enable_replacements = false")
     con, frame = indb_trees.connect(raw), mixed_table(100)
     con.call("DecisionTree", on=frame, out="m", response_column="y", validation_table=frame, prune="reducederror")

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from support import assert_same_trees, load, mixed_table, nodes, scores, train
 
@@ -69,7 +70,7 @@ def test_a_failure_leaves_nothing_and_keeps_the_old_model(cluster, spark, monkey
     train(cluster, "DecisionTree", TREE)
     before, old = held(spark), nodes(cluster)
     monkeypatch.setattr(Grower, "_branch", lambda *_: 1 / 0)
-    with pytest.raises(ZeroDivisionError):
+    with pytest.raises(indb_trees.InternalError, match="ZeroDivisionError"):
         train(cluster, "XGBoost")
     assert held(spark) == before
     assert_same_trees(nodes(cluster), old)
@@ -98,10 +99,11 @@ def test_settings_change_nothing(con, cluster, spark):
 def test_a_volatile_table_goes_with_its_connection(cluster, spark):
     before = held(spark)
     with indb_trees.connect(spark) as con:
-        con.execute("CREATE VOLATILE TABLE v (a INTEGER) ON COMMIT PRESERVE ROWS; INS v VALUES (1); INS v VALUES (2)")
+        con.execute("SET dialect = 'teradata'; CREATE VOLATILE TABLE v (a INTEGER) ON COMMIT PRESERVE ROWS")
+        con.execute("INS v VALUES (1); INS v VALUES (2); RESET dialect")
         assert con.execute("SELECT sum(a), 'it\\'s; (ON' FROM v").fetchall() == [(3, "it's; (ON")]
         with pytest.raises(Error, match=r"SET, UNIQUE .* is not supported on Spark"):
-            con.execute("CREATE SET TABLE s (a INTEGER)")
+            con.execute("SET dialect = 'teradata'; CREATE SET TABLE s (a INTEGER)")
     assert held(spark) == before
 
 
@@ -198,3 +200,10 @@ def on_two_executors(folder):
 
 if __name__ == "__main__":
     on_two_executors(sys.argv[1])
+
+
+def test_accents_that_are_partly_composed_are_scored_as_their_level(cluster):
+    load(cluster, pd.DataFrame({"x": ["d\u00e9j\u00e0", "deja", "deja"], "y": [1, 0, 0]}))
+    train(cluster, "DecisionTree")
+    load(cluster, pd.DataFrame({"id": range(3), "x": ["d\u00e9ja\u0300", "de\u0301ja\u0300", "d\u00e8ja\u0300"]}))
+    assert scores(cluster).argmax(axis=1).tolist() == [1, 1, 0]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import ClassVar
@@ -193,6 +193,10 @@ class Dialect(Spelling, ABC):
     @abstractmethod
     def as_level(self, sql: str) -> str:
         """`as_text`, also without leading blanks, and with accents composed (NFC) if the engine can."""
+
+    def respelt(self, text: str, levels: Collection[str]) -> str:
+        """A result of `as_level`, as one of the `spellings` of the level that it is, if it is among `levels`."""
+        return text
 
     def bytewise(self, sql: str) -> str:
         """A text that is compared, grouped and hashed in the same way under any setting."""

@@ -241,6 +241,12 @@ class Engine(ABC):
     def reads(self, relation: str, location: tuple[str, ...]) -> bool:
         """Whether a FROM item reads a table."""
 
+    def refill(self, location: tuple[str, ...], query: str) -> None:
+        """Replace a table's rows with those of a query that does not read it."""
+        name = self.dialect.name(*location)
+        self.run(f"DELETE FROM {name}")
+        self.run(f"INSERT INTO {name} {query}")
+
     def file(self, path: str) -> str:
         """A FROM item that reads a file."""
         return self.dialect.file(path)

@@ -356,14 +356,17 @@ class PostgreSQLEngine(CopyingEngine):
             self.run(f"DROP TABLE {name}; CREATE TABLE {name} AS {query}")
         else:
             # The table keeps its grants, and views over it do not stand in the way.
-            self.run(f"{self._emptying(location)}; INSERT INTO {name} {query}")
+            self.refill(location, query)
+
+    def refill(self, location: tuple[str, ...], query: str) -> None:
+        self.run(f"{self._emptying(location)}; INSERT INTO {self.dialect.name(*location)} {query}")
 
     def _emptying(self, location: tuple[str, ...]) -> str:
         """SQL that removes a table's rows, and keeps other writers out until the transaction ends."""
         name = self.dialect.name(*location)
         if self.rows(
             "SELECT 1 FROM pg_catalog.pg_publication_tables JOIN pg_catalog.pg_publication USING (pubname) "
-            f"WHERE pubdelete AND ARRAY[schemaname, tablename]::text[] = ARRAY[{self.dialect.texts(location)}]"
+            f"WHERE pubdelete AND to_regclass(format('%I.%I', schemaname, tablename)) = {self._oid(location)}"
         ):
             # A published table without a key refuses DELETE. TRUNCATE is second best, because it waits for readers.
             return f"TRUNCATE {name}"

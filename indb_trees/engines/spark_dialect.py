@@ -6,7 +6,7 @@ import json
 import re
 import unicodedata
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import ClassVar
 
@@ -97,6 +97,15 @@ class SparkDialect(SparkSpelling, RowDialect):
 
     def spellings(self, level: str) -> set[str]:
         return {level, unicodedata.normalize("NFD", level)}
+
+    def respelt(self, text: str, levels: Collection[str]) -> str:
+        # Spark cannot compose accents, but its Unicode collation can compare a text in which only some are composed.
+        if not (accented := sorted(level for level in levels if len(self.spellings(level)) > 1)):
+            return text
+        is_mixed = " AND ".join(self.matches(text, pattern) for pattern in (r"\p{M}", r"[\p{L}&&\P{ASCII}]"))
+        collated = self.array([f"{self.text(level)} COLLATE UNICODE" for level in accented])
+        level = self.text_at(accented, self.position(collated, f"{text} COLLATE UNICODE"))
+        return f"coalesce(CASE WHEN {is_mixed} THEN {level} END, {text})"
 
     def as_code(self, sql: str, column: Column) -> str:
         if column.is_integer:

@@ -22,7 +22,7 @@ from indb_trees.engines.engine import Parameters, TableName, log
 from indb_trees.engines.results import Fetched, Result, Row, frame_of
 from indb_trees.engines.spark_dialect import SparkDialect
 from indb_trees.engines.spark_values import Lazy, column_of, message_of, rows_of
-from indb_trees.errors import Error
+from indb_trees.errors import Error, NotSupportedError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -81,8 +81,15 @@ class SparkEngine(CopyingEngine):
 
     def _query(self, sql: str) -> DataFrame:
         log(sql)
-        with self.errors():
-            return self.connection.sql(sql, self.bound(sql) or None)
+        values = self.bound(sql)
+        try:
+            with self.errors():
+                return self.connection.sql(sql, values or None)
+        except (AttributeError, TypeError, ValueError) as error:
+            if not values:
+                raise
+            kinds = ", ".join(sorted({type(value).__name__ for value in values.values()}))
+            raise Error(f"Spark cannot take one of the parameters, whose types are: {kinds}.") from error
 
     def takes_whole(self, parameters: Parameters) -> bool:
         return False
@@ -130,7 +137,7 @@ class SparkEngine(CopyingEngine):
                 if not isinstance(frame, DataFrame):
                     # A pandas index is no column.
                     own = frame.reset_index(drop=True) if hasattr(frame, "reset_index") else frame
-                    frame = self.connection.createDataFrame(pyarrow.table(own))
+                    frame = self.connection.createDataFrame(_arrow_table(own))
                 frame.createOrReplaceTempView(name)
             self._shown.append(name)
         yield
@@ -236,7 +243,7 @@ class SparkEngine(CopyingEngine):
 
     def end_transaction(self, commits: bool) -> None:
         if not commits:
-            raise Error("Spark has no transactions to roll back.")
+            raise NotSupportedError("Spark has no transactions to roll back.")
 
     def sparing_transaction(self) -> AbstractContextManager[None]:
         return nullcontext()
@@ -343,6 +350,13 @@ class SparkEngine(CopyingEngine):
 def _unless_refused() -> AbstractContextManager[None]:
     """A restricted platform, such as Databricks serverless, refuses some of a session's methods."""
     return suppress(PySparkException, Py4JError)
+
+
+def _arrow_table(frame: object) -> pyarrow.Table:
+    try:
+        return pyarrow.table(frame)
+    except (TypeError, ValueError, pyarrow.ArrowException) as error:
+        raise Error(f"On Spark, an input is a name, a (query) or a DataFrame that Arrow can hold. ({error})") from None
 
 
 def _partitions(rows: int) -> int:

@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 
     from indb_trees.front.connection import Connection
 
-__all__ = ["Cursor", "Session"]
-
 _PLAIN_QUERY = re.compile(r"(?is)\s*(SELECT\b|FROM\b|WITH\b(?!.*\b(INSERT|UPDATE|DELETE|MERGE)\b))")
 
 

@@ -10,10 +10,13 @@ import pandas as pd
 from indb_trees.engines.dialect import Family
 from indb_trees.engines.duckdb_dialect import DuckDBDialect
 from indb_trees.engines.engine import Parameters
-from indb_trees.errors import Error, suggestion
+from indb_trees.errors import Error, public, suggestion, wrong_type
 from indb_trees.front import outline, plots, report
-from indb_trees.front.cursor import Cursor, Session
+from indb_trees.front.cursor import Cursor
+from indb_trees.front.frames import checked_count
 from indb_trees.front.output import printable
+from indb_trees.front.parameters import is_collection
+from indb_trees.front.session import Session
 from indb_trees.model.sqlite import for_sqlite
 from indb_trees.model.standalone import for_duckdb, for_postgresql, for_spark
 from indb_trees.model.table import load
@@ -40,64 +43,82 @@ class StoredModel:
         self._wording = Wording(self.dialect, model, session.engine.keywords())
         self.header, self.nodes, self.tree_count, self.depth = model.header, model.nodes, model.tree_count, model.depth
 
+    @public
     def rules(self) -> pd.DataFrame:
         return self.query(f"SELECT * FROM TreeRules (ON {self.quoted(self.name)})")
 
+    @public
     def importance(self, table: str | None = None) -> pd.DataFrame:
-        rows = f"ON {self.quoted(table)} AS InputTable" if table else ""
+        rows = f"ON {self.quoted(table)} AS InputTable" if table is not None else ""
         return self.query(f"SELECT * FROM FeatureImportance (ON {self.quoted(self.name)} {rows})")
 
+    @public
     def text(self, tree: int = 0, max_depth: int = 4) -> str:
-        return outline.text(outline.branches(self._model, self._wording, tree, max_depth))
+        return outline.text(self._branches(tree, max_depth))
 
+    @public
     def to_sql(self, table: str, dialect: str = "duckdb") -> str:
         """One SELECT of the table's columns, `prediction` and `prob_<label>`, which needs nothing else."""
+        if not isinstance(dialect, str):
+            raise wrong_type("dialect", "text", dialect)
         if dialect.lower() == "duckdb":
             return for_duckdb(self._model, DuckDBDialect().name(*parse_table_name(table)))
         if not (write := _WRITERS.get(dialect.lower())):
             raise Error(f"There is no dialect {dialect}. {suggestion(dialect, ['duckdb', *_WRITERS])}")
         return write(self._model, parse_table_name(table))
 
+    @public
     def plot_tree(self, tree: int = 0, max_depth: int = 3) -> Figure:
-        return plots.tree(outline.branches(self._model, self._wording, tree, max_depth))
+        return plots.tree(self._branches(tree, max_depth))
 
+    @public
     def plot_importance(self, table: str | None = None) -> Figure:
         return plots.importance(self.importance(table))
 
+    @public
     def plot_learning_curve(self) -> Figure:
         return plots.learning_curve(self._recorded("learning_curve", "XGBoost"))
 
+    @public
     def plot_pruning_path(self) -> Figure:
         return plots.pruning_path(self._recorded("pruning_path", "a DecisionTree with Prune"))
 
+    @public
     def plot_partial_dependence(self, table: str, inputs: Sequence[str] | None = None) -> Figure:
         """Of `inputs`, or else of the six most important."""
-        names = [inputs] if isinstance(inputs, str) else list(inputs or self.importance()["feature"][:6])
+        given = [] if inputs is None else [inputs] if isinstance(inputs, str) or not is_collection(inputs) else inputs
+        names: list[Any] = list(given) or list(self.importance()["feature"][:6])
+        for name in names:
+            if not isinstance(name, str):
+                raise wrong_type("An input's name", "text", name)
         found = self.query(
             f"SELECT * FROM PartialDependence ({self.on(table)} USING InputColumns(?))",
             [list(map(DuckDBDialect().name, names))],
         )
         return plots.partial_dependence(found, {item.name: item.kind for item in self.header.inputs})
 
+    @public
     def plot_shap(self, table: str) -> Figure:
         """The spread of each input's values over a sample of the rows."""
         dialect, names = self.dialect, [item.name for item in self.header.inputs]
-        own = self.columns_of(table)
-        rows = (
-            f"(SELECT * FROM {self.quoted(table)} ORDER BY {dialect.hash(*map(dialect.name, own))} LIMIT {_SHAP_ROWS})"
-        )
+        content = dialect.hash(*map(dialect.name, self.columns_of(table)))
+        # Copies of a row are numbered, or they would all be drawn together.
+        turn = dialect.hash(content, f"row_number() OVER (PARTITION BY {content} ORDER BY {content} ASC)")
+        rows = f"(SELECT * FROM {self.quoted(table)} ORDER BY {turn} ASC LIMIT {_SHAP_ROWS})"
         lists = {
             "feature": dialect.array(list(map(dialect.text, names))),
             "value": dialect.array([dialect.name(dialect.own_name(f"shap_{name}")) for name in names]),
         }
         values = f"SELECT {dialect.unnested(lists)} FROM SHAP (ON {rows} ON {self.quoted(self.name)})"
         spread = f"avg(abs(value)) AS size, {dialect.quantiles('value', [0.05, 0.25, 0.5, 0.75, 0.95])} AS spread"
-        return plots.shap(self.query(f"SELECT feature, {spread} FROM ({values}) GROUP BY 1 ORDER BY 2 DESC, 1"))
+        return plots.shap(self.query(f"SELECT feature, {spread} FROM ({values}) GROUP BY 1 ORDER BY 2 DESC, 1 ASC"))
 
+    @public
     def report(self, table: str | None = None) -> str:
         """One page of HTML that needs no other file."""
         return report.page(self, table)
 
+    @public
     def summary(self) -> dict[str, str]:
         header = self.header
         facts = {"Trainer": header.function, "Response": header.response, "Classes": ", ".join(header.labels)}
@@ -128,6 +149,10 @@ class StoredModel:
 
     def on(self, table: str) -> str:
         return f"ON {self.quoted(table)} ON {self.quoted(self.name)} AS Model"
+
+    def _branches(self, tree: int, max_depth: int) -> outline.Branch:
+        tree, max_depth = checked_count("tree", tree), checked_count("max_depth", max_depth)
+        return outline.branches(self._model, self._wording, tree, max_depth)
 
     def _recorded(self, key: str, source: str) -> pd.DataFrame:
         records: list[dict[str, Any]] = self.header.statistics.get(key, [])

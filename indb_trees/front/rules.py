@@ -14,11 +14,12 @@ def enforce(engine: Engine, rules: TableRules) -> None:
     dialect = engine.dialect
     if not rules.is_new:
         if _is_marked(engine, rules.table, _SET):
-            _drop_copies(engine, dialect.name(*rules.table))
+            _drop_copies(engine, rules.table)
         return
-    table = dialect.name(*engine.locate(TableName(rules.table, rules.is_temporary)))
+    location = engine.locate(TableName(rules.table, rules.is_temporary))
+    table = dialect.name(*location)
     if rules.is_set:
-        _drop_copies(engine, table)
+        _drop_copies(engine, location)
     for key in rules.unique_keys:
         engine.run(f"ALTER TABLE {table} ADD UNIQUE {key}")
     if marks := [_SET] * rules.is_set + [_EMPTIES] * rules.empties_on_commit:
@@ -52,10 +53,8 @@ def empty_if_committed(engine: Engine) -> None:
                 engine.run(f"DELETE FROM {engine.dialect.name(*location)}")
 
 
-def _drop_copies(engine: Engine, table: str) -> None:
-    if engine.row(f"SELECT (SELECT count(*) FROM {table}) > (SELECT count(*) FROM (SELECT DISTINCT * FROM {table}))")[
-        0
-    ]:
-        rows = engine.scratch("distinct", f"SELECT DISTINCT * FROM {table}")
-        engine.run(f"DELETE FROM {table}")
-        engine.run(f"INSERT INTO {table} SELECT * FROM {rows}")
+def _drop_copies(engine: Engine, location: tuple[str, ...]) -> None:
+    table = engine.dialect.name(*location)
+    distinct = f"SELECT DISTINCT * FROM {table}"
+    if engine.row(f"SELECT (SELECT count(*) FROM {table}) > (SELECT count(*) FROM ({distinct}))")[0]:
+        engine.refill(location, f"SELECT * FROM {engine.scratch('distinct', distinct)}")

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping
 
 from indb_trees.errors import Error
 from indb_trees.functions.reading import Reading
@@ -26,6 +27,9 @@ _DATE_LIKE = re.compile(
     ([T:,\s]+(at\s)?\d\d?:\d\d.*)?""",
     re.IGNORECASE | re.VERBOSE,
 )
+_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*\s?([^\d\s.,]\D{0,11}\d?)")
+# With no more values than this, a text such as '36 months' may well be meant as a category.
+_MOST_LEVELS_WITH_UNIT = 20
 _LONGEST = 50
 _PLAIN_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
@@ -44,7 +48,7 @@ def check_inputs(reading: Reading, data: Binned) -> None:
                 "TIMESTAMP, or list it under CategoricalInputs.",
                 reading.main.span,
             )
-        if value := _telltale(weights):
+        if value := _telltale(weights) or _measurement(weights):
             raise Error(
                 f"The input {column.name} is text, but holds mostly numbers; one value is '{value}'. Make it numeric, "
                 "or list it under NumericInputs or CategoricalInputs.",
@@ -87,6 +91,15 @@ def _telltale(weights: Mapping[str, float]) -> str | None:
         return None
     present = [level for level in weights if level.strip()]
     return next((level for level in present if not _is_plain_number(level)), present[0])
+
+
+def _measurement(levels: Collection[str]) -> str | None:
+    """If there are many levels and nearly all are a number with one unit, such as '3.5 kg', one of them."""
+    units = {level: match[1] for level in levels if len(level) < _LONGEST and (match := _WITH_UNIT.fullmatch(level))}
+    for unit, count in Counter(units.values()).most_common(1):
+        if count > max(_MOST_LEVELS_WITH_UNIT, 0.9 * len(levels)) and not unit.startswith("@"):
+            return next(level for level, own in units.items() if own == unit)
+    return None
 
 
 def _is_plain_number(text: str) -> bool:

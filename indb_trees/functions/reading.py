@@ -73,6 +73,15 @@ class Reading:
                 replace(self._held.target, classify=bool(like.labels), labels=like.labels), like.inputs
             )
 
+    def types(self, source: Source) -> dict[str, str]:
+        """Each input's type. Of key-value input only times have one, for scoring to check their clock against."""
+        if self.is_key_value:
+            value = self.main.one(self.call.given["AttributeValueColumn"])
+            columns = {item.name: value for item in source.inputs if value.family is Family.TIME}
+        else:
+            columns = {column.name.rstrip(" "): column for column in self.inputs}
+        return {name: column.type.partition("(")[0] for name, column in columns.items()}
+
     @property
     def absent(self) -> str | None:
         """AbsentValue, spelt as a level of the value column is."""

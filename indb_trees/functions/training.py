@@ -163,7 +163,7 @@ class Training(Job):
             arguments={name: value for name, value in arguments.items() if value is not None},
             statistics={
                 "rows": source.count,
-                "types": {column.name.rstrip(" "): column.type.partition("(")[0] for column in self.reading.inputs},
+                "types": self.reading.types(source),
                 "is_plain": source.is_plain,
                 **fit.statistics,
             },

@@ -10,6 +10,7 @@ import numpy as np
 from indb_trees.learn import monotone
 from indb_trees.learn.arena import Arena, has_many_levels, needs_squares
 from indb_trees.learn.binned import Binned, Part, within
+from indb_trees.learn.credibility import FEW_LEVELS
 from indb_trees.learn.criteria import Criterion, Floats, SecondOrder
 from indb_trees.learn.draws import Candidates, Hashes, NodeCandidates, mixed
 from indb_trees.learn.groups import Flags, Level, Splits
@@ -25,6 +26,8 @@ from indb_trees.learn.worth import needs_variance
 
 # The search works on this many numbers at a time, so that they stay in the processor's cache.
 _PIECE_SIZE = 130_000
+# Letting a forest's smaller nodes become leaves makes its trees smaller, and better on noisy data.
+_LARGE_NODE = 100
 
 
 @dataclass
@@ -155,8 +158,7 @@ class Grower:
         )
         found = self._search(level, histogram)
         if isinstance(candidates, NodeCandidates):
-            # A node is no leaf just because it drew inputs that are constant there, or useless.
-            is_stuck = level.is_open.copy()
+            is_stuck = level.is_open & self._deserves_more_inputs(frontier, candidates)
             for part in found:
                 is_stuck[part.place] = False
             if is_stuck.any():
@@ -166,6 +168,18 @@ class Grower:
         if not any(len(part.place) for part in found):
             return None
         return Splits(*(np.concatenate([vars(part)[name] for part in found], axis=-1) for name in vars(found[0])))
+
+    def _deserves_more_inputs(self, level: _Frontier, candidates: NodeCandidates) -> Flags:
+        """The nodes that try further inputs if their own offer no split.
+
+        A large one does, and one that drew only inputs which may offer none anywhere: constants, or many levels.
+        """
+        data = self.data
+        is_doubtful = (data.bins <= 2) | (data.is_categorical & (data.bins > FEW_LEVELS))
+        deserves: Flags = level.nodes.stats[0] >= _LARGE_NODE
+        if is_doubtful.any():
+            deserves[: level.counted] |= is_doubtful[candidates.matrix()].all(axis=1)
+        return deserves
 
     def _search(self, level: Level, histogram: Histogram) -> list[Splits]:
         def search(piece: Histogram) -> Splits:

@@ -106,10 +106,10 @@ class _Matcher:
         if self.trained == "UUID" and family is Family.TEXT:
             return plain._replace(value=f"lower({plain.value})")
         was_time = Clock.of(self.trained) is not None or self.trained.upper().startswith("INTERVAL")
-        if family is Family.TEXT and not was_time:
-            return plain
         if not (levels := sorted(self.model.named_levels(self.item.name))):
             return plain
+        if family is Family.TEXT and not was_time:
+            return plain._replace(value=self.dialect.respelt(plain.value, levels))
         if was_time or family in (Family.TIME, Family.INTERVAL):
             return self._time_level(levels, was_time)
         return self._number_level(levels)

@@ -148,8 +148,14 @@ class Model:
 
     def named_levels(self, name: str) -> set[str]:
         """The levels of a categorical input that some rule names."""
-        lists = self.rules.loc[self.rules["input"] == name, "levels"].dropna().unique()
-        return {level for text in lists for level in json.loads(text)}
+        return self._named_levels.get(name, set())
+
+    @cached_property
+    def _named_levels(self) -> dict[str, set[str]]:
+        found = defaultdict[str, set[str]](set)
+        for name, text in self.rules[["input", "levels"]].dropna().drop_duplicates().itertuples(index=False):
+            found[name].update(json.loads(text))
+        return dict(found)
 
     def first_rounds(self, rounds: int) -> Model:
         return replace(self, nodes=self.nodes[self.nodes["tree"] < rounds * self.header.trees_per_round])

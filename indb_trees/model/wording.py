@@ -163,22 +163,15 @@ class Wording:
         is_far = ~cuts["cut"].between(_FIRST_SECOND, _LAST_SECOND) & (cuts["cut"].abs() < math.inf)
         return set(cuts["input"][(is_time & is_far) | (cuts["cut"].abs().between(2**53, 1e300))])
 
-    def bound(self, name: str, bound: float, digits: int | None = None) -> str:
-        """Exact, unless it is rounded to so many `digits`."""
+    def bound(self, name: str, bound: float) -> str:
+        """The shortest constant that compares with the input as the bound does."""
         if self.kinds[name] is Kind.TIME and self._is_bare(name):
-            moment = _first_moment(bound) if math.isfinite(bound) else None
-            return f"{self.dialect.type('TIMESTAMP')} '{moment or '-' * (bound < 0) + 'infinity'}'"
-        if digits:
-            return f"{bound:.{digits}g}" if abs(bound) < 10**digits else f"{bound:.0f}"
+            moment = _first_moment(bound) if math.isfinite(bound) else "infinity" if bound > 0 else "-infinity"
+            return f"{self.dialect.type('TIMESTAMP')} '{moment}'"
+        if not math.isfinite(bound):
+            return self.dialect.number(bound)
         short = f"{bound:.{_PLAIN_DIGITS}g}" if abs(bound) < 1e7 else f"{bound:.1f}".removesuffix(".0")
-        is_plain = abs(bound) < 1e15 and float(short) == bound
-        return (
-            short
-            if is_plain
-            else Spelling().number(bound).strip("()")
-            if math.isfinite(bound)
-            else self.dialect.number(bound)
-        )
+        return short if abs(bound) < 1e15 and float(short) == bound else Spelling().number(bound).strip("()")
 
 
 def _first_moment(seconds: float) -> datetime:

@@ -76,9 +76,15 @@ class Builder:
         return {"comparison": "in", "levels": levels}, {"comparison": "not in", "levels": levels}
 
     def model(
-        self, function: str, classes: Any, combine: Combine, base: Sequence[float], trees_per_round: int = 1
+        self,
+        function: str,
+        classes: Any,
+        combine: Combine,
+        base: Sequence[float],
+        trees_per_round: int = 1,
+        quantile: float | None = None,
     ) -> Model:
-        """The finished model. `classes` is empty for regression."""
+        """The finished model. `classes` is empty for regression. `quantile` is the one that it predicts, if any."""
         if not self.trees:
             raise ValueError("it has no trees.")
         nodes = pd.DataFrame(self.rows, columns=list(NODE_COLUMNS), dtype=object)
@@ -96,6 +102,7 @@ class Builder:
             combine=combine,
             base_score=tuple(map(float, base)),
             trees_per_round=trees_per_round,
+            arguments={} if quantile is None else {"LossFunction": "quantile", "Quantile": quantile},
             statistics={key: own for key, own in statistics.items() if own},
         )
         if len(base) != header.outputs:

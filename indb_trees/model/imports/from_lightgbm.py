@@ -13,6 +13,7 @@ from indb_trees.model.imports.lightgbm_categories import category_columns
 from indb_trees.model.imports.translation import Categories, Facts, Translation
 from indb_trees.model.model import Combine
 
+_USUAL_QUANTILE = 0.9
 _PLAIN = {"regression", "regression_l1", "huber", "fair", "quantile", "mape", "lambdarank", "rank_xendcg"}
 _LOGARITHMIC = {"poisson", "gamma", "tweedie"}
 _CLASSIFYING = {"binary", "multiclass"}
@@ -55,7 +56,8 @@ def from_lightgbm(fitted: Any, facts: Facts) -> Translation:
     count = {"binary": 2, "multiclass": per_round}.get(objective, 0)
     combine = Combine.EXP_SUM if objective in _LOGARITHMIC else Combine.SUM
     classes = getattr(fitted, "classes_", range(count))
-    model = builder.model("XGBoost", classes, combine, [0.0] * (count or 1), per_round)
+    quantile = {"quantile": booster.params.get("alpha", _USUAL_QUANTILE), "regression_l1": 0.5}.get(objective)
+    model = builder.model("XGBoost", classes, combine, [0.0] * (count or 1), per_round, quantile)
     return Translation(model, categories, getattr(fitted, "predict_proba", fitted.predict))
 
 

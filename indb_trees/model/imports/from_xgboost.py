@@ -80,7 +80,14 @@ def _translated(booster: Any, estimator: Json | None, facts: Facts) -> Translati
         run = partial(booster.inplace_predict, rows, iteration_range=(0, rounds), validate_features=False)
         return softmax(run(predict_type="margin"), axis=1) if objective == "multi:softmax" else run()
 
-    return Translation(builder.model("XGBoost", classes, combine, base, ends[1]), categories, predict)
+    model = builder.model("XGBoost", classes, combine, base, ends[1], _quantile(learner["objective"]))
+    return Translation(model, categories, predict)
+
+
+def _quantile(objective: Json) -> float | None:
+    if objective["name"] == "reg:quantileerror":
+        return round(float(objective["quantile_loss_param"]["quantile_alpha"].strip("[]()")), 7)
+    return 0.5 if objective["name"] == "reg:absoluteerror" else None
 
 
 def _refuse_unsupported(learner: Json, estimator: Json | None) -> None:
