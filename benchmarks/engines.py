@@ -110,15 +110,19 @@ def spark():
             race(NAMES[model], ours(con, task_of(model)), mllib(session, task_of(model)))
 
 
+def copy_to(server, name, table):
+    pyarrow.csv.write_csv(table, text := io.BytesIO())
+    with server.cursor().copy(f"COPY {name} FROM STDIN (FORMAT csv, HEADER)") as copy:
+        copy.write(text.getvalue())
+
+
 @contextmanager
 def on_postgresql(rows):
     with servers.postgresql(servers.postgresql_programs()) as url, psycopg.connect(url, autocommit=True) as server:
         for name, table in parts(rows).items():
             columns = ", ".join(f"{own} {'integer' if own == 'y' else 'float8'}" for own in table.column_names)
             server.execute(f"CREATE TABLE {name} ({columns})")
-            pyarrow.csv.write_csv(table, text := io.BytesIO())
-            with server.cursor().copy(f"COPY {name} FROM STDIN (FORMAT csv, HEADER)") as copy:
-                copy.write(text.getvalue())
+            copy_to(server, name, table)
         server.execute("VACUUM ANALYZE")
         server.execute("CHECKPOINT")
         yield server

@@ -101,11 +101,16 @@ TOOLS = (
         "Returns `TD_IsTrainRow`, which is 1 or 0, and then every column. The same rows always split in the same way.",
         inputs=_ROWS,
         arguments=(
-            argument("IDColumn", COLUMNS, None, "The key of each row's draw; otherwise all its values are."),
-            argument("TrainSize", _SHARE, 0.75, "The share of the rows that get 1, to the nearest row."),
+            argument(
+                "IDColumn", COLUMNS, None, "The rows of one id stay together. A row without one is drawn by its values."
+            ),
+            argument("TrainSize", _SHARE, 0.75, "The share of the ids or rows that get 1, to the nearest one."),
             argument("TestSize", _SHARE, 0.25, "The share that get 0."),
             argument(
-                "StratifyColumn", COLUMNS, None, "Each of its values is split in the same shares, within one row."
+                "StratifyColumn",
+                COLUMNS,
+                None,
+                "Each of its values is split in the same shares, within one row, and keeps a row to train on.",
             ),
             argument("Seed", Whole(0), 1, "Fixes the draw."),
         ),

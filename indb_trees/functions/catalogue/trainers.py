@@ -42,7 +42,9 @@ _TRAINING = (
     ),
     argument("NumericInputs", COLUMNS, None, "Inputs read as ordered values."),
     argument("CategoricalInputs", COLUMNS, None, "Inputs read as categories."),
-    argument("IDColumn IDColumns IdCol", COLUMNS, None, "The row's id; required for key-value input."),
+    argument(
+        "IDColumn IDColumns IdCol", COLUMNS, None, "The row's id, or its subject's; required for key-value input."
+    ),
     argument("AttributeNameColumns AttributeNameColumn", COLUMNS, None, "Key-value input: the attribute's name."),
     argument("AttributeValueColumn", COLUMN, None, "Key-value input: the attribute's value."),
     argument(
