@@ -37,6 +37,30 @@ def test_distinct_text_costs_no_accuracy_and_stays_in_the_database(engine, conne
     assert errors[0] < 1.02 * errors[1]
 
 
+@pytest.mark.parametrize("shape", ["whole weights", "survey weights", "panel", "duplicated rows"])
+@pytest.mark.parametrize("rows", [3000, 12_000])
+def test_a_value_that_only_seems_to_repeat_is_not_learned(engine, connected, shape, rows):
+    con, frame = connected(engine), plain_table(rows).assign(w=1)
+    frame["email"] = emails(frame["id"])
+    if "weights" in shape:
+        frame["w"] = (1 + frame["id"] % 5) * (1 if shape == "whole weights" else 700)
+    elif shape == "panel":
+        frame = frame.loc[frame.index.repeat(1 + frame["id"] % 5)]
+    else:
+        frame = pd.concat([frame, frame[::5].assign(id=lambda copies: copies["id"] + rows)])
+    load(con, frame)
+    messages = train(con, "XGBoost", "IDColumn('id') WeightColumn('w') IterNum(2)")
+    assert set(nodes(con)["input"].dropna()) == {"a", "b"}
+    assert ("email has no value that two ids share" in messages) == (shape == "panel")
+
+
+def test_each_ids_own_level_is_learned_on_request(con):
+    frame = plain_table(3000).assign(id=lambda rows: rows["id"] // 10)
+    load(con, frame.assign(store=emails(frame["id"]), y=frame["id"] % 7 * 1.5))
+    train(con, "DecisionTree", "IDColumn('id') CategoricalInputs('store') NumericInputs('a')")
+    np.testing.assert_allclose(scores(con), frame["id"] % 7 * 1.5, atol=1e-9)
+
+
 @pytest.mark.parametrize("is_sampled", [False, True])
 def test_what_repeats_among_distinct_text_is_still_learned(con, is_sampled, monkeypatch):
     monkeypatch.setattr(sample, "WORKING_ROWS", 2000 if is_sampled else 10**6)
@@ -60,7 +84,7 @@ def test_levels_that_occur_once_are_kept_where_they_will_return(con):
 def test_a_forest_grows_on_where_a_node_draws_an_input_that_offers_nothing(con, useless):
     load(con, plain_table(2000).eval("y = 100 * a"))
     train(con, "DecisionForest", "NumTrees(5) Mtry(1) MaxDepth(6)", f"(SELECT a, y, {useless} AS z FROM t)")
-    assert nodes(con).query("is_leaf")["depth"].mean() > 5.9
+    assert nodes(con).query("is_leaf and depth < 6")["size"].lt(100 if useless == "a > 0.5" else 6).all()
 
 
 @pytest.mark.parametrize(
@@ -74,6 +98,8 @@ def test_a_forest_grows_on_where_a_node_draws_an_input_that_offers_nothing(con, 
         ("strftime(day, '%d-%b-%y')", "dates"),
         ("upper(strftime(day, '%d%b%Y:%H:%M:%S'))", "dates"),
         ("strftime(day, '%m/%d/%Y %I:%M %p')", "dates"),
+        ("strftime(day, '%a %b %d %H:%M:%S %Y')", "dates"),
+        ("strftime(day, '%Y年%-m月%-d日')", "dates"),
         ("strftime(day, '%d.%m.%Y')", "dates"),
         ("CASE WHEN i = 7 THEN 'n/a' ELSE day::VARCHAR END", "dates"),
     ],
@@ -95,6 +121,9 @@ def test_text_that_spells_numbers_or_dates_is_a_category_only_on_request(con, va
         "'v1.2.' || i",
         "'ORD-' || i",
         "i || '@qq.com'",
+        "i || ' Main St'",
+        "'10.0.' || i // 250 || '.' || i % 250",
+        "'+1 555 123 ' || (1000 + i)",
         "i % 5 || ' months'",
         "'B2-' || i",
     ],

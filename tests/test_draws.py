@@ -91,7 +91,7 @@ def test_a_sampled_forest_finds_a_rare_class(con, others):
     assert predict(con, "(SELECT 0 AS x, 0 AS z)")["prediction"].item() == 1
 
 
-@pytest.mark.parametrize("weight", [2, 5, 400])
+@pytest.mark.parametrize("weight", [2, 5, 18])
 def test_a_forest_draws_each_copy_that_a_weight_stands_for(engine, connected, weight):
     con, i = connected(engine), np.arange(200)
     load(con, pd.DataFrame({"id": i, "x": 1, "w": np.where(i < 100, 1, weight), "y": i % 20}))

@@ -238,3 +238,11 @@ def test_two_databases_are_refused_before_training(attached, sql, caplog):
 def test_one_database_and_temporary_tables_go_together(attached, sql):
     attached.execute(sql)
     assert attached.model("a.m").depth == 1
+
+
+@pytest.mark.parametrize("reader", ["df", "fetchall", "to_arrow_table"])
+def test_rows_that_a_later_statement_replaced_are_not_read_as_none(con, reader):
+    earlier = con.execute("SELECT 1")
+    con.execute("SELECT 2")
+    with pytest.raises(indb_trees.ProgrammingError, match="has run another statement"):
+        getattr(earlier, reader)()

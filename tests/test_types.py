@@ -1,5 +1,8 @@
 """Every function takes every value of every type that a trainer takes, and reads it in the same way."""
 
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -222,3 +225,28 @@ def test_a_response_with_fractions_is_classified_only_on_request(con, function, 
     assert "regression" in train(con, function, arguments)
     assert "15 classes" in train(con, function, arguments, response="whole")
     assert "15 classes" in train(con, function, f"{arguments} ModelType('classification')")
+
+
+def in_sqlite(con, values):
+    with closing(sqlite3.connect(":memory:")) as other:
+        other.execute("CREATE TABLE u (x)").executemany("INSERT INTO u VALUES (?)", [[value] for value in values])
+        return [round(row[1]) for row in other.execute(con.model("m").to_sql("u", "sqlite"))]
+
+
+def test_a_category_of_floats_is_matched_once_it_is_widened(engine, connected):
+    con = connected(engine)
+    make_table(con, "REAL", ["0.1", "0.7", "1.3"])
+    train(con, "DecisionTree", "IDColumn('id') CategoricalInputs('x')")
+    widened = [float(np.float32(value)) for value in (0.1, 0.7, 1.3)]
+    assert [scored(con, con._engine.dialect.number(value)) for value in widened] == [0, 1, 2]
+    assert in_sqlite(con, [*widened, 0.7]) == [0, 1, 2, 1]
+
+
+@pytest.mark.parametrize("arguments", ["", "CategoricalInputs('x')"])
+def test_sqlite_matches_an_instant_by_value(con, arguments):
+    make_table(con, "TIMESTAMPTZ", [f"2020-01-01 {hour}:00:00+00" for hour in ("04", "12", "21")])
+    train(con, "DecisionTree", f"IDColumn('id') {arguments}")
+    texts = ["2020-01-01T12:00:00Z", "2020-01-01 12:00:00+00", "2020-01-01 04:00:00.0-08", "2020-01-01T13:00:00+0100"]
+    assert in_sqlite(con, [*texts, "2020-01-01 21:00+09:00"]) == [1] * 5
+    with pytest.raises(sqlite3.OperationalError, match="needs time values"):
+        in_sqlite(con, ["12:00"])

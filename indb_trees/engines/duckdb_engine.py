@@ -6,7 +6,7 @@ import builtins
 import json
 import re
 import signal
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from threading import current_thread, main_thread
@@ -18,7 +18,7 @@ import duckdb
 from numpy.typing import NDArray
 
 from indb_trees.engines.dialect import Column, Family
-from indb_trees.engines.duckdb_csv import csv_options, is_csv
+from indb_trees.engines.duckdb_csv import csv_relation, is_csv
 from indb_trees.engines.duckdb_dialect import DuckDBDialect
 from indb_trees.engines.duckdb_results import Deferred, Held, Streamed
 from indb_trees.engines.engine import Engine, Parameters, TableName, log
@@ -380,15 +380,14 @@ class DuckDBEngine(Engine):
         step, *others = self._plan(relation)
         return not others and step["name"] in _STORED_SCANS and set(step["extra_info"]) <= _PLAIN_SCAN_FACTS
 
-    def file(self, path: str) -> str:
+    def file(self, path: str, as_text: Collection[str] = ()) -> str:
         if not is_csv(path):
             return self.dialect.file(path)
         (folders,) = self.row("SELECT current_setting('file_search_path')")
         with wrapped_errors(), self.connection.cursor() as reader:
             if folders:
                 reader.execute("SET file_search_path = ?", [folders])
-            options = csv_options(reader, path)
-        return f"read_csv({self.dialect.text(path)}{options})" if options else self.dialect.file(path)
+            return csv_relation(reader, path, as_text)
 
     def keeps_order(self, relation: str) -> bool:
         # A running row_number() keeps to one thread, even if preserve_insertion_order is off.

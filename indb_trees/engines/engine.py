@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from itertools import count
@@ -247,8 +247,8 @@ class Engine(ABC):
         self.run(f"DELETE FROM {name}")
         self.run(f"INSERT INTO {name} {query}")
 
-    def file(self, path: str) -> str:
-        """A FROM item that reads a file."""
+    def file(self, path: str, as_text: Collection[str] = ()) -> str:
+        """A FROM item that reads a file. If the file does not store types, the columns `as_text` are text."""
         return self.dialect.file(path)
 
     def keeps_order(self, relation: str) -> bool:

@@ -63,12 +63,19 @@ class SQLiteSpelling(Spelling):
         number = f"CAST({sql} AS NUMERIC)"
         return f"CASE WHEN {number} = {sql} THEN {number} {self._unless_missing(sql, failure)} END"
 
-    def as_seconds(self, sql: str, failure: str) -> str:
+    def as_seconds(self, sql: str, is_time_of_day: bool, failure: str) -> str:
         """Of a date, a timestamp or a time of day in ISO text. SQLite's own functions keep only milliseconds."""
-        text = f"(CASE WHEN trim({sql}) GLOB '[0-9][0-9]:*' THEN '1970-01-01 ' ELSE '' END || trim({sql}))"
+        text = f"('1970-01-01 ' || trim({sql}))" if is_time_of_day else f"trim({sql})"
+        # SQLite takes an offset only as +09:00.
+        text = (
+            f"(CASE WHEN {text} GLOB '*:*[-+][0-9][0-9]' THEN {text} || ':00' "
+            f"WHEN {text} GLOB '*:*[-+][0-9][0-9][0-9][0-9]' "
+            f"THEN substr({text}, 1, length({text}) - 2) || ':' || substr({text}, -2) ELSE {text} END)"
+        )
         day, rest = f"substr({text}, 1, 10)", f"substr({text}, 20)"
         fraction = f"CASE WHEN {rest} GLOB '.*' THEN round(CAST({rest} AS REAL) * 1e6) ELSE 0 END"
-        whole = f"strftime('%s', substr({text}, 1, 19) || ltrim({rest}, '.0123456789'))"
+        zone = f"CASE WHEN {rest} GLOB '.*' THEN ltrim({rest}, '.0123456789') ELSE {rest} END"
+        whole = f"strftime('%s', substr({text}, 1, 19) || {zone})"
         # SQLite would also take a number, the word now, and February 31.
         is_valid = f"date({day}, '+0 days') = {day} AND {whole} IS NOT NULL"
         seconds = f"({whole} * 1000000 + CAST({fraction} AS INTEGER)) / 1e6"

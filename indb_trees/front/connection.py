@@ -62,7 +62,7 @@ class Connection:
 
     def _next_cursor(self) -> Cursor:
         """A new one for each statement, so that an earlier one never gives a later statement's rows."""
-        self._cursor.forget_result()
+        self._cursor.replace_result()
         self._cursor = Cursor(self._session)
         return self._cursor
 

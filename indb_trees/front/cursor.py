@@ -38,12 +38,18 @@ class Cursor(Frames):
 
     def _hold(self, result: Result, is_repeatable: bool = False) -> None:
         self._result, self._is_repeatable, self._has_fetched = result, is_repeatable, False
+        self._is_replaced = False
         # How many rows the statement changed, or -1 if that is not known.
         self.rowcount = result.rowcount
 
     def forget_result(self) -> None:
         """Drop the unread rows, so that the next statement need not keep them."""
         self._hold(Fetched())
+
+    def replace_result(self) -> None:
+        """Drop the unread rows, because the connection has gone on to another statement."""
+        self.forget_result()
+        self._is_replaced = True
 
     def _check_open(self) -> None:
         self._session.check_open()
@@ -88,6 +94,11 @@ class Cursor(Frames):
     @contextmanager
     def _reading(self) -> Iterator[Result]:
         self._check_open()
+        if self._is_replaced:
+            raise ProgrammingError(
+                "These rows are gone, because the connection has run another statement. "
+                "Fetch them first, or give each statement a con.cursor()."
+            )
         with self._session.engine.errors():
             yield self._result
 

@@ -140,7 +140,7 @@ class Rewriter:
             sql = self._standing_alone(self._sql(relation, inline=False), _needed(source))
             with in_users_terms(source.span):
                 columns = self.engine.columns(f"(SELECT * FROM {sql})")
-                tables[role] = Relation(sql, self._sql(relation), columns, source.span)
+                tables[role] = Relation(sql, self._sql(relation), columns, source.span, source.file)
         return tables
 
     def _calls_behind(self, source: Input) -> list[Call]:

@@ -8,13 +8,16 @@ from dataclasses import replace
 from indb_trees.engines.dialect import Column, Family
 from indb_trees.engines.duckdb_dialect import DuckDBDialect
 from indb_trees.errors import Error, suggestion
+from indb_trees.functions.relation import Relation
 from indb_trees.functions.running import Runner
 from indb_trees.learn.keyvalue import MAX_ATTRIBUTES, MAX_PIVOTED
+from indb_trees.model.inputs import Kind
 from indb_trees.model.model import Model
 from indb_trees.model.rows import Rows, attribute_name, dense_rows, sparse_rows
 from indb_trees.model.standalone import rows_of_any_types
 
 _Reader = Callable[[str, Sequence[Column]], Rows]
+_TEXTS = ("VARCHAR", "ENUM")
 
 
 class Applying:
@@ -22,8 +25,9 @@ class Applying:
 
     def __init__(self, runner: Runner, trainer: str | None = None) -> None:
         call = self.call = runner.call
-        self.engine, self.dialect, self.data = runner.engine, runner.dialect, runner.table("InputTable")
+        self.engine, self.dialect, data = runner.engine, runner.dialect, runner.table("InputTable")
         self.stored, table = runner.stored_model(), runner.table("Model")
+        self.data = self._with_text_kept(data)
         self.model: Model = self.stored.first_rounds(call["IterNum"]) if "IterNum" in call else self.stored
         if trainer not in (None, trained_by := self.model.header.function):
             message = f"{table.shown} is a model from {trained_by}. Score it with {trained_by}Predict or Predict."
@@ -39,6 +43,17 @@ class Applying:
             if name in call and set(self.inputs_in(name)) != set(own):
                 raise call.error(name, f"{name} must be the model's, which are: {', '.join(own) or 'none'}.")
         self.use([])
+
+    def _with_text_kept(self, data: Relation) -> Relation:
+        """Read a file's columns as text where the model needs text. Its few levels may look like numbers."""
+        header = self.stored.header
+        types = header.statistics.get("types", {})
+        texts = (item for item in header.inputs if item.kind is Kind.TEXT and types.get(item.name, "VARCHAR") in _TEXTS)
+        guessed = [own.name for item in texts if (own := data.find(item.name)) and own.family is not Family.TEXT]
+        if data.file is None or not guessed:
+            return data
+        sql = self.engine.file(data.file, as_text=guessed)
+        return replace(data, sql=sql, inline=sql, columns=self.engine.columns(sql))
 
     def use(self, names: Sequence[str]) -> None:
         """Read these inputs too, although no rule may test them."""

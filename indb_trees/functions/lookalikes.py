@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Collection, Mapping
 
 from indb_trees.errors import Error
@@ -12,22 +11,29 @@ from indb_trees.learn.binned import Binned
 from indb_trees.learn.cuts import Levels
 from indb_trees.learn.source import MAX_UNREQUESTED_CLASSES, Source
 
-# Digits with any separators, and perhaps a sign, brackets, a currency or a percent sign.
+# Digits, perhaps in groups of thousands; with perhaps a sign, brackets, a currency or a percent sign.
+_DIGITS = r"(\d+[.,]?\d*|[.,]\d+|\d{1,3}(?P<gap>[\s.,'\u2019_])(\d{2,3}(?P=gap))*\d{3}((?!(?P=gap))[.,]\d*)?)"
 _NUMBER_LIKE = re.compile(
-    r"[\s'(]*[-+\u2212]?\s*[$\u00a2-\u00a5\u20a0-\u20bf]?\s*[-+\u2212]?[.,]?\d[\d\s.,'\u2019_]*(e[-+]?\d+)?"
-    r"\s*[-%$\u00a2-\u00a5\u20a0-\u20bf]?[\s)]*",
+    rf"[\s'(=\"]*[-+\u2212]?\s*([$\u00a2-\u00a5\u20a0-\u20bf]|USD|EUR|GBP|CHF)?\s*[-+\u2212]?{_DIGITS}(e[-+]?\d+)?"
+    r"\s*[-%$\u00a2-\u00a5\u20a0-\u20bf]?[\s)\"]*",
     re.IGNORECASE,
 )
 # A day, a month in digits or in any language's letters, and a year; perhaps after a weekday, or before a time.
 _DAY, _MONTH, _YEAR = r"\d\d?(st|nd|rd|th)?", r"[^\W\d]{3,10}", r"(1[89]|2\d)\d\d"
 _DATE_LIKE = re.compile(
     rf"""({_MONTH}\.?,?\s)?
-    ( {_YEAR}[-/.](\d\d?|{_MONTH})[-/.]\d\d? | \d\d?[-/.]\d\d?[-/.]{_YEAR} | \d\d?/\d\d?/\d\d | \d\d?-{_MONTH}-\d\d
-    | {_DAY}[-/.\s]*{_MONTH}[-/.,\s]*{_YEAR} | {_MONTH}[.\s]+{_DAY}[,\s]+{_YEAR} )
+    ( {_YEAR}[-/.\s](\d\d?|{_MONTH})[-/.\s]\d\d? | \d\d?[-/.]\d\d?[-/.]{_YEAR} | [0-3]?\d[-/][0-3]?\d[-/]\d\d
+    | \d\d?-{_MONTH}-\d\d
+    | {_DAY}[-/.\s]*{_MONTH}[-/.,\s]*{_YEAR} | {_MONTH}[.\s]+{_DAY}[,\s]+([\d:]+\s)?([A-Z]{{3,4}}\s)?{_YEAR}
+    | {_YEAR}\s?[\u5e74\ub144]\s?\d\d?\s?[\u6708\uc6d4]\s?\d\d?\s?[\u65e5\uc77c] )
     ([T:,\s]+(at\s)?\d\d?:\d\d.*)?""",
     re.IGNORECASE | re.VERBOSE,
 )
-_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*\s?([^\d\s.,]\D{0,11}\d?)")
+_WITH_UNIT = re.compile(
+    r"[-+]?\d[\d.,]*\s?(m?g|kg|lbs?|oz|[mck]?m|mi|ft|in|m?l|m?s|sec|min|h|hrs?|(hour|day|month|year)s?|yrs?|\u00b0[CF]?"
+    r"|kWh?|mph|km/h|[KMG]B|USD|EUR|GBP|CHF)",
+    re.IGNORECASE,
+)
 # With no more values than this, a text such as '36 months' may well be meant as a category.
 _MOST_LEVELS_WITH_UNIT = 20
 _LONGEST = 50
@@ -36,9 +42,9 @@ _PLAIN_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECA
 
 def check_inputs(reading: Reading, data: Binned) -> None:
     """A column of numbers or of dates is a category only on request."""
-    listed = [] if reading.is_key_value else reading.main.many(reading.call.given.get("CategoricalInputs"))
-    for column, scale in zip(reading.inputs, data.scales, strict=False):
-        if column.type != "VARCHAR" or column in listed or not isinstance(scale, Levels):
+    listed = reading.listed_categories
+    for j, (column, scale) in enumerate(zip(reading.inputs, data.scales, strict=False)):
+        if column.type != "VARCHAR" or j in listed or not isinstance(scale, Levels):
             continue
         weights = dict(zip(scale.names, scale.weights, strict=True)) | dict(scale.examples)
         if _are_mostly(_DATE_LIKE, weights):
@@ -94,12 +100,9 @@ def _telltale(weights: Mapping[str, float]) -> str | None:
 
 
 def _measurement(levels: Collection[str]) -> str | None:
-    """If there are many levels and nearly all are a number with one unit, such as '3.5 kg', one of them."""
-    units = {level: match[1] for level in levels if len(level) < _LONGEST and (match := _WITH_UNIT.fullmatch(level))}
-    for unit, count in Counter(units.values()).most_common(1):
-        if count > max(_MOST_LEVELS_WITH_UNIT, 0.9 * len(levels)) and not unit.startswith("@"):
-            return next(level for level, own in units.items() if own == unit)
-    return None
+    """If there are many levels and nearly all are a number with a unit, such as '3.5 kg', one of them."""
+    measured = [level for level in levels if _is_like(_WITH_UNIT, level)]
+    return measured[0] if len(measured) > max(_MOST_LEVELS_WITH_UNIT, 0.9 * len(levels)) else None
 
 
 def _is_plain_number(text: str) -> bool:

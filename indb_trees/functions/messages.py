@@ -6,10 +6,20 @@ from indb_trees.functions.call import BoundCall
 from indb_trees.functions.spec import Trainer
 from indb_trees.learn.binned import Binned
 from indb_trees.learn.settings import Fit
-from indb_trees.learn.source import Source
+from indb_trees.learn.source import Source, Weighting
 from indb_trees.model.model import Model
 
 _MOST_NAMES_LISTED = 200
+# By whether rows share ids.
+_ID_LIKE = {
+    False: "looks like a row id. If it is one, name it in IDColumn.",
+    True: "has no value that two ids share. To learn each id's own, list it under CategoricalInputs.",
+}
+_WEIGHTINGS = {
+    Weighting.COPIES: "copies of each row",
+    Weighting.COUNTS: "a table of counts",
+    Weighting.IMPORTANCE: "each row's importance",
+}
 
 
 def messages_of(call: BoundCall[Trainer], source: Source, data: Binned, fit: Fit, model: Model) -> list[str]:
@@ -24,6 +34,8 @@ def messages_of(call: BoundCall[Trainer], source: Source, data: Binned, fit: Fit
         messages.append(
             f"Rows dropped for having no response{' or zero weight' * source.is_weighted}: {source.dropped}"
         )
+    if source.is_weighted:
+        messages.append(f"Weights read as: {_WEIGHTINGS[source.weighting]}")
     for title, categorical in (("Numeric", False), ("Categorical", True)):
         if names := [source.inputs[j].name for j in source.numbered(categorical)]:
             more = len(names) - _MOST_NAMES_LISTED
@@ -31,7 +43,7 @@ def messages_of(call: BoundCall[Trainer], source: Source, data: Binned, fit: Fit
                 f"{title} inputs: {', '.join(names[:_MOST_NAMES_LISTED])}" + f" and {more} more" * (more > 0)
             )
     messages += [
-        f"Warning: the input {item.name} looks like a row id. If it is one, name it in IDColumn."
+        f"Warning: the input {item.name} {_ID_LIKE[source.is_grouped and item.kind.is_categorical]}"
         for item, scale in zip(source.inputs, data.scales, strict=True)
         if scale.is_id_like
     ]

@@ -73,6 +73,12 @@ class Reading:
                 replace(self._held.target, classify=bool(like.labels), labels=like.labels), like.inputs
             )
 
+    @property
+    def listed_categories(self) -> list[int]:
+        """The numbers of the dense inputs that CategoricalInputs names."""
+        listed = [] if self.is_key_value else self.main.many(self.call.given.get("CategoricalInputs"))
+        return [j for j, column in enumerate(self.inputs) if column in listed]
+
     def types(self, source: Source) -> dict[str, str]:
         """Each input's type. Of key-value input only times have one, for scoring to check their clock against."""
         if self.is_key_value:

@@ -29,6 +29,8 @@ class Relation:
     inline: str
     columns: list[Column]
     span: Span
+    # The path, if it names a file.
+    file: str | None = None
 
     @property
     def shown(self) -> str:

@@ -47,8 +47,9 @@ class Scoring(Query):
         self.items = [f"{sql} AS {self.quoted(name)}" for name, sql in self.columns]
 
     def query(self, inline: bool, is_stored: bool) -> str:
+        data = self.applying.data
         read = self.applying.stored_rows if is_stored else self.applying.rows
-        rows, per_tree = read(self.source("InputTable", inline)), bool(self.call["Detailed"])
+        rows, per_tree = read(data.inline if inline else data.sql), bool(self.call["Detailed"])
         is_compiled = compiles(self.dialect, self.model, rows) and not per_tree
         table = None if is_compiled else self.source("Model", inline)
         query = f"SELECT {', '.join(self.items)} FROM ({predictions(self.dialect, self.model, table, rows, per_tree)})"

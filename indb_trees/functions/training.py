@@ -20,6 +20,7 @@ from indb_trees.functions.weighting import class_weights
 from indb_trees.learn import holdout
 from indb_trees.learn.assessment import assess
 from indb_trees.learn.binned import Binned
+from indb_trees.learn.counts import in_pieces, with_heavy_weights_read
 from indb_trees.learn.cuts import Cuts, Levels
 from indb_trees.learn.prepare import bin_like, prepare
 from indb_trees.learn.settings import Fit, Progress
@@ -68,8 +69,9 @@ class Training(Job):
         source = self.reading.read()
         check_response(self.reading, source)
         check_source(self.engine, self.call, source)
-        settings_of(self.call, source)
-        return source
+        settings, source = settings_of(self.call, source), with_heavy_weights_read(self.engine, source)
+        takes_parts = self.call.function.wraps_trainer or "ValidationFraction" in self.call or settings.takes_parts
+        return in_pieces(self.engine, source) if takes_parts else source
 
     def read_validation(self, like: Source) -> Source | None:
         """The rows of the ValidationTable, if there is one."""
@@ -103,7 +105,8 @@ class Training(Job):
 
     def binned(self, call: BoundCall[Trainer], source: Source, held: Source | None = None) -> Binned:
         engine, with_ids = self.engine, "FinalResponseTable" in call.outputs
-        data = prepare(engine, source, settings_of(call), self.reading.own_cuts(source), with_ids, call.function.family)
+        cuts, listed = self.reading.own_cuts(source), self.reading.listed_categories
+        data = prepare(engine, source, settings_of(call), cuts, with_ids, call.function.family, listed)
         check_levels(call, data)
         check_inputs(self.reading, data)
         data.validation = bin_like(data, held) if held else None

@@ -115,7 +115,7 @@ def row_items(
         zip(packing.columns, packing.pack(data.dialect, [count or data.stands_for, *tree.values], dither), strict=True)
     )
     if needs_squares(data, settings, candidates):
-        copies = data.weight if data.source.has_whole_weights else "1"
+        copies = data.weight if data.source.has_copies else "1"
         items |= {"g": tree.g or "0", "h": tree.h, "mass": f"{data.weight} * {factor}", "copies": copies}
     return items
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from indb_trees.engines.dialect import Column, Dialect
 from indb_trees.engines.engine import Engine
-from indb_trees.learn.keys import with_distinct_keys
+from indb_trees.learn.keys import id_key, with_distinct_keys
 from indb_trees.learn.source import Source, Target, target_items, text_in_numbers, with_response
 from indb_trees.model.inputs import Input, Kind, identity, read, unreadable
 
@@ -33,9 +33,9 @@ def read_dense(
         answers = filter(None, [target.response, target.weight])
         key = dialect.hash(*values, *(identity(dialect, dialect.name(column.name), column) for column in answers))
     quirks = filter(None, (_quirk(dialect, column) for column in columns))
+    keys = [f"{key} AS key", *(f"{dialect.name(column.name)} AS k{index}" for index, column in enumerate(ids))]
     items = [
-        f"{key} AS key",
-        *(f"{dialect.name(column.name)} AS k{index}" for index, column in enumerate(ids)),
+        *keys,
         *answer,
         *(f"{value} AS x{j}" for j, value in enumerate(values)),
         f"{' OR '.join(quirks) or 'FALSE'} AS has_quirk",
@@ -52,8 +52,11 @@ def read_dense(
     source, usable = with_response(engine, rows, target, named, len(ids))
 
     def narrow(wanted: Sequence[int]) -> str:
-        own = ", ".join([*answer, *(f"{values[j]} AS x{j}" for j in wanted)])
-        return f"(SELECT * FROM {f'(SELECT {own} FROM {stored})' if stored else rows} WHERE {usable})"
+        own = [*keys, *answer] if ids else answer
+        own = [*own, *(f"{values[j]} AS x{j}" for j in wanted)]
+        needed = f"(SELECT {', '.join(own)} FROM {stored})" if stored else rows
+        group = f", {id_key(len(ids))} AS group_key" if ids else ""
+        return f"(SELECT *{group} FROM {needed} WHERE {usable})"
 
     source = replace(source, columns=source.with_inputs(), narrow=narrow, is_plain=_is_plain(engine, source))
     return source if is_numbered else with_distinct_keys(engine, source)

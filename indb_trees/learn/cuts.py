@@ -15,7 +15,7 @@ from indb_trees.engines.engine import Engine
 from indb_trees.engines.results import Row
 from indb_trees.learn.criteria import Floats
 from indb_trees.learn.lanes import scale_for
-from indb_trees.learn.source import Source
+from indb_trees.learn.source import Source, Weighting
 from indb_trees.model.rows import absent_literal
 
 _GRID_CELLS = 8_000
@@ -74,7 +74,7 @@ Key = Callable[[str, Constant], str]
 class Values:
     """Grouped queries over the present values of some inputs, as `x`, with integer weights `n`.
 
-    `copies` is how many rows a value counts as. A whole weight stands for so many.
+    `copies` is how many times a value counts as seen. Where rows share ids, a level also comes with its `group_key`.
     """
 
     def __init__(self, engine: Engine, source: Source, categorical: bool) -> None:
@@ -83,8 +83,12 @@ class Values:
         # Integer sums do not depend on their order.
         self.unit = scale_for(source.total_weight, 52) if source.is_weighted else 1
         self.weight = f"ceil(w * {engine.dialect.number(self.unit)})::BIGINT" if source.is_weighted else "1"
-        self.copies = "w" if source.has_whole_weights else "1"
+        # A weight does not make an email any likelier to return. But an only input must be meant to be learned.
+        is_count = source.weighting is Weighting.COUNTS or (source.has_copies and len(source.inputs) == 1)
+        self.copies = "ceil(w)" if is_count else "1"
         self.sizes = f"{self.weight} AS n, {self.copies} AS copies"
+        if categorical and source.is_grouped:
+            self.sizes += ", group_key"
         self.cells = None
         if self.inputs and source.cells:
             self.cells = self._cells(categorical)

@@ -96,7 +96,7 @@ class _Tree:
         It counts rows. Whole weights stand for copies of a row, and others only share out the errors.
         """
         mass = self.criterion.mass(self.tree.stats)
-        rows = mass if self.data.source.has_whole_weights else self.tree.stats[0]
+        rows = mass if self.data.source.has_copies else self.tree.stats[0]
         wrong = errors * self.data.total_weight * rows / mass
         return np.asarray(pruning.pessimistic_errors(rows, wrong, self.settings.confidence) / rows[0])
 

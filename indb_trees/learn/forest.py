@@ -25,6 +25,7 @@ from indb_trees.model.model import Combine
 MAX_RATE = 100
 _AUTO_TREE_SIZE = 120_000
 _AUTO_ROWS_PER_LEAF = 30
+_AUTO_ROWS_PER_LEVEL = 20
 # Rows times inputs in one batch, which bounds its histograms.
 _BATCH_CELLS = 2_000_000
 
@@ -65,6 +66,8 @@ def decision_forest(data: Binned, settings: Settings, progress: Progress) -> Fit
         f"Rows drawn for each tree: {size} (Poisson rate {size / rows:.4g})",
     ]
     notes += [f"{name}: {value:.6g}" for name, value in figures.items()]
+    if out_of_bag and data.source.is_grouped:
+        notes.append("Warning: out-of-bag rows share ids with drawn rows. For new ids, use ValidationFraction.")
     if out_of_bag and not figures:
         notes.append("Out-of-bag error is unknown: every tree drew every row.")
     sample_size = size if size < wanted and not settings.tree_size else None
@@ -74,6 +77,8 @@ def decision_forest(data: Binned, settings: Settings, progress: Progress) -> Fit
 def _enough_rows(data: Binned, settings: Settings, wanted: int) -> int:
     """How many rows each tree draws under RowSampling('auto'): fewer than `wanted` only if that saves half."""
     enough = max(_AUTO_TREE_SIZE, _AUTO_ROWS_PER_LEAF << min(settings.max_depth, 40))
+    # A level that a tree does not draw goes with the majority.
+    enough = max(enough, _AUTO_ROWS_PER_LEVEL * int(data.bins[data.is_categorical].max(initial=0)))
     if wanted > 2 * enough:
         enough = max(enough, rows_for_response(data.engine, data.table, data.weight, len(data.source.labels)))
     return enough if wanted > 2 * enough else wanted
@@ -121,8 +126,8 @@ class _Bootstrap:
 
 
 def _weights_count_copies(data: Binned) -> bool:
-    """Whether each row stands for `w` copies. Whole weights do, unless they only weigh one class against another."""
-    if not (data.source.is_weighted and data.source.has_whole_weights):
+    """Whether each row stands for `w` copies. It does not if the weights only weigh one class against another."""
+    if not (data.source.is_weighted and data.source.has_copies):
         return False
     by_class = "GROUP BY y" if data.source.labels else ""
     return any(varies for (varies,) in data.engine.rows(f"SELECT min(w) < max(w) FROM {data.table} {by_class}"))

@@ -28,6 +28,11 @@ def with_distinct_keys(engine: Engine, source: Source) -> Source:
     return source
 
 
+def id_key(ids: int) -> str:
+    """SQL for the `key` that a row arrives with, or NULL if all its id columns are NULL."""
+    return f"CASE WHEN {' OR '.join(f'k{index} IS NOT NULL' for index in range(ids))} THEN key END"
+
+
 def _repeated_keys(engine: Engine, source: Source) -> str | None:
     """A scratch table of each key that several rows have, as `repeated`, or None if there is none."""
     table = engine.scratch("repeated", f"SELECT key AS repeated FROM {source.rows} GROUP BY key HAVING count(*) > 1")
@@ -36,14 +41,13 @@ def _repeated_keys(engine: Engine, source: Source) -> str | None:
 
 def _grouped_by_id(engine: Engine, source: Source, repeated: str) -> Source:
     """Keep the id's hash as `group_key`, and mix each row's content into its `key`."""
-    has_id = " OR ".join(f"k{index} IS NOT NULL" for index in range(source.ids))
     content = engine.dialect.hash("key", "y", "w", *(f"x{j}" for j in range(len(source.inputs))))
     rows, stratum = source.rows, "0"
     if source.labels:
         strata = engine.scratch("strata", _rarest_classes(engine, source, repeated))
-        rows = f"{rows} LEFT JOIN {strata} ON key = repeated"
-        stratum = f"CASE WHEN {has_id} THEN coalesce(rarest, y) ELSE y END"
-    items = f"{source.items(key=content)}, CASE WHEN {has_id} THEN key END AS group_key, {stratum} AS stratum"
+        rows = f"{rows} LEFT JOIN {strata} ON {id_key(source.ids)} = repeated"
+        stratum = "coalesce(rarest, y)"
+    items = f"{source.items(key=content)}, {id_key(source.ids)} AS group_key, {stratum} AS stratum"
     return replace(source, rows=f"(SELECT {items} FROM {rows})", columns=(*source.columns, "group_key", "stratum"))
 
 

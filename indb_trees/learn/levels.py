@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from indb_trees.engines.engine import Engine
@@ -38,17 +38,26 @@ class _Count(NamedTuple):
     @property
     def least_useful_copies(self) -> int:
         """How often a value must occur to be worth a bin, by Good and Turing's estimate of its return."""
-        if self.singles <= FEW_LEVELS or 2 * self.doubles >= _LEAST_RECURRENCE * self.singles:
+        if self.singles <= max(FEW_LEVELS, self.doubles):
             return 1
-        return 2 if 3 * self.triples >= _LEAST_RECURRENCE * self.doubles else 3
+        # If those that occur twice do not return, they are duplicated rows, and say nothing for the others.
+        if 3 * self.triples < _LEAST_RECURRENCE * self.doubles:
+            return 3
+        return 2 if 2 * self.doubles < _LEAST_RECURRENCE * self.singles else 1
 
 
-def find_levels(engine: Engine, source: Source, inputs: Sequence[int]) -> dict[int, Levels]:
-    """Values that will hardly occur again, such as emails, stay in the database and share one bin."""
+def find_levels(engine: Engine, source: Source, inputs: Sequence[int], listed: Collection[int]) -> dict[int, Levels]:
+    """Values that will hardly occur again, such as emails, stay in the database and share one bin.
+
+    A value that only one id has counts as seen once, unless the user `listed` its input as a category.
+    """
     values = Values(engine, source, categorical=True)
-    found = _counts(values, inputs, share_of_singles=_EXAMPLES / source.count)
-    incomplete = [j for j, own in found.items() if own[0].name is None and own[0].least_useful_copies == 1]
-    found |= _counts(values, incomplete, share_of_singles=1)
+    found: dict[int, list[_Count]] = {}
+    for by_id in (False, True):
+        own = [j for j in inputs if by_id == (source.is_grouped and j not in listed)]
+        counts = _counts(values, own, by_id, share_of_singles=_EXAMPLES / source.count)
+        incomplete = [j for j, (first, *_) in counts.items() if first.name is None and first.least_useful_copies == 1]
+        found |= counts | _counts(values, incomplete, by_id, share_of_singles=1)
     return {j: _levels(values, source.inputs[j], found.get(j, [])) for j in inputs}
 
 
@@ -62,14 +71,16 @@ def mostly_distinct(engine: Engine, source: Source) -> list[int]:
     return [j for j, count in zip(inputs, counts, strict=True) if 2 * count > source.count]
 
 
-def _counts(values: Values, inputs: Sequence[int], share_of_singles: float) -> dict[int, list[_Count]]:
+def _counts(values: Values, inputs: Sequence[int], by_id: bool, share_of_singles: float) -> dict[int, list[_Count]]:
     """For each input, the values that were not fetched, and then its heaviest levels."""
     dialect = values.engine.dialect
     is_example = (
         f"{dialect.uniform(dialect.hash('x'), salt(dialect, 0, 'examples'))} < {dialect.number(share_of_singles)}"
     )
     outer = template("levels", values="{}", is_example=is_example, most=MAX_LEVELS + 1)
-    found = values.by_input(values.grouped(inputs, "x, sum(n)::BIGINT AS n, sum(copies) AS copies"), outer)
+    has_one_id = "min(group_key) = max(group_key) AND count(group_key) = count(*)"
+    copies = f"CASE WHEN {has_one_id} THEN 1 ELSE sum(copies) END" if by_id else "sum(copies)"
+    found = values.by_input(values.grouped(inputs, f"x, sum(n)::BIGINT AS n, {copies} AS copies"), outer)
     return {j: [_Count(*row) for row in rows] for j, rows in found.items()}
 
 
@@ -94,7 +105,7 @@ def _levels(values: Values, item: Input, counts: list[_Count]) -> Levels:
         names,
         tuple(merged[name] / values.unit for name in names),
         has_rest=first.distinct > len(kept),
-        is_id_like=first.distinct == values.source.count > 20,
+        is_id_like=first.distinct == first.singles > 20,
         distinct=first.distinct,
         examples=tuple((name, rare_weight / len(rare)) for name in rare),
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from indb_trees.engines.engine import Engine
@@ -17,9 +17,18 @@ from indb_trees.learn.sparse import Sparse
 
 
 def prepare(
-    engine: Engine, source: Source, settings: Settings, cuts: dict[int, Cuts] | None, with_ids: bool, family: str
+    engine: Engine,
+    source: Source,
+    settings: Settings,
+    cuts: dict[int, Cuts] | None,
+    with_ids: bool,
+    family: str,
+    listed: Collection[int],
 ) -> Binned:
-    """Bin the rows for a trainer of this `family`. `cuts` are the user's own, if any."""
+    """Bin the rows for a trainer of this `family`.
+
+    `cuts` are the user's own, if any. `listed` are the inputs that the call names as categories.
+    """
     source = source.with_weights_of_ordinary_size(engine)
     if cuts is None and settings.num_splits:
         cuts = teradata_cuts(engine, source, settings.num_splits)
@@ -28,13 +37,13 @@ def prepare(
     if may_sample and (size := working_rows(engine, source, for_forest)):
         # Counting every value of such an input would take longer than all else, and the sample holds few of them.
         late = mostly_distinct(engine, source)
-        levels = find_levels(engine, source, [j for j in categories if j not in late])
+        levels = find_levels(engine, source, [j for j in categories if j not in late], listed)
         source, for_cuts = working_set(engine, source, levels, settings, size, for_forest)
         if late:
             source = source.stored(engine).recounted(engine)
-            levels |= find_levels(engine, source, late)
+            levels |= find_levels(engine, source, late, listed)
     else:
-        levels, for_cuts = find_levels(engine, source, categories), source
+        levels, for_cuts = find_levels(engine, source, categories, listed), source
     scales: dict[int, Scale] = {
         **levels,
         **(quantile_cuts(engine, for_cuts, settings.num_bins) if cuts is None else cuts),

@@ -8,7 +8,7 @@ from indb_trees.engines.dialect import Dialect
 from indb_trees.engines.engine import Engine
 from indb_trees.learn.cuts import Levels
 from indb_trees.learn.settings import Settings
-from indb_trees.learn.source import Source
+from indb_trees.learn.source import Source, Weighting
 
 WORKING_ROWS = 480_000
 # With fewer draws than this, a tree might get no row at all.
@@ -90,7 +90,7 @@ def working_set(
             f"FROM (SELECT *, least(1, {rate}) AS chance, {draw} AS draw FROM {source.rows} WHERE {draw} < {rate}))"
         )
 
-    sample = replace(source, narrow=None, is_weighted=True, has_whole_weights=False, is_sample=True)
+    sample = replace(source, narrow=None, is_weighted=True, weighting=Weighting.IMPORTANCE, is_sample=True)
     sample = replace(sample, columns=(*source.columns, "stands_for"))
     kept = ["w", "rid"] if source.cells else ["w", *(f"x{j}" for j in source.numbered(categorical=False))]
     size = min(WORKING_ROWS, _CUT_ROWS_PER_BIN * max(settings.num_bins, Settings.num_bins))

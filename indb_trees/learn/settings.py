@@ -73,6 +73,12 @@ class Settings:
         return self.prune == "reducederror" or self.early_stopping_rounds is not None
 
     @property
+    def takes_parts(self) -> bool:
+        """Whether whole rows are held out, or left out of some trees."""
+        is_drawn = self.out_of_bag or (self.sample_fraction or 1) < 1
+        return is_drawn or self.needs_validation or self.prune == "costcomplexity"
+
+    @property
     def uses_validation(self) -> bool:
         return self.prune != "none" or self.early_stopping_rounds is not None or self.keeps_history
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from enum import Enum, auto
 
 from indb_trees.engines.dialect import Column, Dialect, Family
 from indb_trees.engines.engine import Engine
@@ -16,6 +17,17 @@ from indb_trees.model.inputs import Input, Kind, identity, read, read_label, unr
 MAX_CLASSES = 1000
 MAX_UNREQUESTED_CLASSES = 20
 MAX_MAGNITUDE = 1e100
+
+
+class Weighting(Enum):
+    """What a row's weight means."""
+
+    # So many copies of the row.
+    COPIES = auto()
+    # The same, in a table that has a row for each cell of its inputs and response.
+    COUNTS = auto()
+    # How much the one row matters.
+    IMPORTANCE = auto()
 
 
 @dataclass(frozen=True)
@@ -44,8 +56,7 @@ class Source:
     dropped: int
     total_weight: float
     is_weighted: bool
-    # Whole weights stand for copies of a row; others say how much one row matters.
-    has_whole_weights: bool
+    weighting: Weighting
     # Those of `rows` that training reads.
     columns: tuple[str, ...]
     cells: str | None = None
@@ -56,11 +67,15 @@ class Source:
     narrow: Callable[[Sequence[int]], str] | None = None
 
     @property
+    def has_copies(self) -> bool:
+        return self.weighting is not Weighting.IMPORTANCE
+
+    @property
     def is_grouped(self) -> bool:
         return "group_key" in self.columns
 
     def rows_with(self, inputs: Sequence[int]) -> str:
-        """A FROM item with at least `w` and these inputs. Planning a wide query for each input would be quadratic."""
+        """A FROM item with `w`, any `group_key` and these inputs. Planning a wide one for each would be quadratic."""
         return self.narrow(inputs) if self.narrow else self.rows
 
     def changed(self, **values: str) -> Source:
@@ -96,16 +111,17 @@ class Source:
             self.cells
             and f"(SELECT * FROM {self.cells} UNION ALL SELECT -1 - rid, input, number, text FROM {other.cells})"
         )
-        whole = self.has_whole_weights and other.has_whole_weights
-        return replace(own, rows=rows, cells=cells, narrow=None, has_whole_weights=whole).recounted(engine)
+        weighting = self.weighting if other.has_copies else Weighting.IMPORTANCE
+        return replace(own, rows=rows, cells=cells, narrow=None, weighting=weighting).recounted(engine)
 
     def with_class_weights(self, engine: Engine, factors: Sequence[float]) -> Source:
         weighted = self.changed(w=f"w * {engine.dialect.lookup(factors, 'DOUBLE', 'y')}")
-        return replace(weighted, narrow=None, is_weighted=True, has_whole_weights=False).recounted(engine)
+        weighting = Weighting.COUNTS if self.weighting is Weighting.COUNTS else Weighting.IMPORTANCE
+        return replace(weighted, narrow=None, is_weighted=True, weighting=weighting).recounted(engine)
 
     def with_weights_of_ordinary_size(self, engine: Engine) -> Source:
         """Scale small weights up to a mean of 1. Penalties and smoothing take a weight of 1 for one row."""
-        if self.has_whole_weights or self.total_weight > 1.001 * self.count:
+        if self.has_copies or self.total_weight > 1.001 * self.count:
             return self
         # A sum of integers does not depend on the order of the rows.
         unit = scale_for(self.total_weight, 62)
@@ -184,7 +200,7 @@ def with_response(engine: Engine, rows: str, target: Target, inputs: tuple[Input
         dropped=every - count,
         total_weight=float(total),
         is_weighted=target.weight is not None,
-        has_whole_weights=whole,
+        weighting=Weighting.COPIES if whole else Weighting.IMPORTANCE,
         columns=("key", "y", "w", "response", *(f"k{index}" for index in range(ids))),
     )
     return source, usable

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -66,14 +67,20 @@ class _Matcher:
             )
             return _Reading(f"coalesce({plain.value}, {truth})", f"{truth} IS NULL AND {plain.is_wrong}", plain.needed)
         if self.trained == "FLOAT":
-            # A FLOAT's text has only the digits that tell it from other FLOATs.
-            narrow = dialect.cast(dialect.cast(plain.value, "FLOAT"), "DOUBLE")
-            fits = f"abs({plain.value}) BETWEEN {dialect.number(1e-45)} AND {dialect.number(3.4028235e38)}"
-            return plain._replace(value=f"CASE WHEN {fits} THEN {narrow} ELSE {plain.value} END")
+            return plain._replace(value=self._as_float(lambda sql: dialect.cast(sql, "DOUBLE"), plain.value))
         return plain
+
+    def _as_float(self, then: Callable[[str], str], otherwise: str) -> str:
+        """`then` of the nearest FLOAT, if there is one. A FLOAT's text and its DOUBLE have different digits."""
+        dialect, number = self.dialect, read(self.dialect, self.sql, self.column, Kind.NUMBER)
+        fits = f"abs({number}) BETWEEN {dialect.number(1e-45)} AND {dialect.number(3.4028235e38)}"
+        return f"CASE WHEN {fits} THEN {then(dialect.cast(number, 'FLOAT'))} ELSE {otherwise} END"
 
     def _code(self) -> _Reading:
         plain = self._as(Kind.CODE, "number values")
+        if self.trained == "FLOAT" and self.column.type in ("DOUBLE", "VARCHAR"):
+            narrow = Column(self.column.name, "FLOAT", Family.NUMBER)
+            return plain._replace(value=self._as_float(lambda sql: self.dialect.as_code(sql, narrow), plain.value))
         if self.column.is_integer or self.item.name not in self.model.header.statistics.get("whole_codes", ()):
             return plain
         # The library that trained it would drop a fraction, where a rule would see an unknown level.
@@ -108,6 +115,9 @@ class _Matcher:
         was_time = Clock.of(self.trained) is not None or self.trained.upper().startswith("INTERVAL")
         if not (levels := sorted(self.model.named_levels(self.item.name))):
             return plain
+        if self.column.type == "UUID":
+            spellings = {level.lower(): level for level in levels}
+            return plain._replace(value=f"coalesce({self.dialect.translated(plain.value, spellings)}, {plain.value})")
         if family is Family.TEXT and not was_time:
             return plain._replace(value=self.dialect.respelt(plain.value, levels))
         if was_time or family in (Family.TIME, Family.INTERVAL):
@@ -139,10 +149,11 @@ class _Matcher:
         # An interval's text is like that of a time of day.
         written = None if clock is Clock.TIME_OF_DAY else clock
         by_value = {str(round(seconds * 1e6)): level for level, (seconds, own) in times.items() if own is written}
-        if not by_value and not any(map(_FAR_TIME.match, levels)):
-            if was_time:
-                # A stored model may have its levels in the style of the session that trained it.
-                return _Reading(dialect.as_level(self.sql), None, "text values")
+        is_known = [(level in times and times[level][1] is written) or bool(_FAR_TIME.match(level)) for level in levels]
+        if was_time and not all(is_known):
+            # A stored model may have its levels in the style of the session that trained it.
+            return _Reading(dialect.as_level(self.sql), None, "text values")
+        if not any(is_known):
             return _Reading(text, f"{self.sql} IS NOT NULL", "text values")
         seconds = self._seconds(Kind.TIME if clock else Kind.INTERVAL, clock)
         is_held = f"abs({seconds.value}) < {dialect.number(1e12)}"

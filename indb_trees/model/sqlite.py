@@ -9,6 +9,9 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
+from indb_trees.engines.dialect import Clock
 from indb_trees.engines.sqlite_spelling import SQLiteSpelling
 from indb_trees.engines.targets import TABLE
 from indb_trees.errors import Error
@@ -17,6 +20,7 @@ from indb_trees.model.inputs import Input, Kind, levels_by_code
 from indb_trees.model.model import Combine, Model
 from indb_trees.model.scoring import from_scores
 from indb_trees.model.standalone import output_columns
+from indb_trees.model.times import parsed_time
 
 _SQLITE = SQLiteSpelling()
 # Patterns for a text that holds an accent of its own, and one that holds an accented letter.
@@ -91,15 +95,16 @@ def _read(model: Model, item: Input) -> str:
         start, end = f"The input {item.name} holds ", f", but the model needs {needed}."
         return _SQLITE.failure(_SQLITE.text(start), f"quote({column})", _SQLITE.text(end))
 
-    if item.kind is Kind.INTERVAL:
+    trained = _trained_type(model, item)
+    if item.kind is Kind.INTERVAL or trained.upper().startswith("INTERVAL"):
         raise Error(f"SQLite has no type like INTERVAL, which the input {item.name} has.")
-    if item.kind is Kind.TIME:
-        return _SQLITE.as_seconds(column, failure("time values in ISO text"))
+    if item.kind is Kind.TIME or (item.kind is Kind.TEXT and Clock.of(trained)):
+        return _SQLITE.as_seconds(column, Clock.of(trained) is Clock.TIME_OF_DAY, failure("time values in ISO text"))
     if item.kind is Kind.NUMBER:
         return f"CAST({_SQLITE.as_number(column, failure('number values'))} AS REAL)"
     if item.kind is Kind.CODE:
         return _SQLITE.as_number(column, failure("number values"))
-    if model.header.statistics.get("types", {}).get(item.name) == "BOOLEAN":
+    if trained == "BOOLEAN":
         text = f"lower(trim({column}))"
         return (
             f"CASE WHEN {text} IN ('1', '1.0', 't', 'true', 'y', 'yes') THEN 'true' "
@@ -117,6 +122,24 @@ def _read(model: Model, item: Input) -> str:
     return f"CASE {cases} ELSE {text} END"
 
 
+def _trained_type(model: Model, item: Input) -> str:
+    return str(model.header.statistics.get("types", {}).get(item.name, ""))
+
+
+def _numbers(model: Model, item: Input) -> dict[str, float]:
+    """For a category's levels, the number that a table may hold besides the level itself."""
+    levels, trained = model.named_levels(item.name), _trained_type(model, item)
+    if item.kind is Kind.CODE:
+        # SQLite holds a FLOAT as a DOUBLE, which has other digits.
+        return {level: float(np.float32(level)) for level in levels if trained == "FLOAT"}
+    if not Clock.of(trained):
+        return {level: float(code) for code, level in levels_by_code(levels).items()}
+    times = {level: parsed_time(level) for level in levels - {"infinity", "-infinity"}}
+    if unread := [level for level, time in times.items() if time is None]:
+        raise Error(f"SQLite cannot match the time '{min(unread)}' of the input {item.name}.")
+    return {"infinity": math.inf, "-infinity": -math.inf} | {level: time[0] for level, time in times.items() if time}
+
+
 def _spellings(level: str) -> list[str]:
     return sorted({level, unicodedata.normalize("NFD", level)})
 
@@ -126,12 +149,8 @@ class _FlatCases(Cases):
 
     def __init__(self, dialect: SQLiteSpelling, model: Model) -> None:
         super().__init__(dialect, model)
-        # For each text input, the number that each level can stand for.
-        self.numbers = {
-            item.name: {level: float(code) for code, level in levels_by_code(model.named_levels(item.name)).items()}
-            for item in model.used_inputs
-            if item.kind is Kind.TEXT
-        }
+        self.kinds = {item.name: item.kind for item in model.used_inputs}
+        self.numbers = {item.name: _numbers(model, item) for item in model.used_inputs if item.kind.is_categorical}
 
     def of(self, nodes: Sequence[Any], leaf: Callable[[Any], str]) -> str:
         children = defaultdict[int, list[Any]](list)
@@ -161,10 +180,10 @@ class _FlatCases(Cases):
         x, levels = f"x{self.slots[node.input]}", json.loads(node.levels)
         if not levels:
             return "0" if node.comparison == "in" else f"{x} IS NOT NULL"
-        if node.input not in self.numbers:
+        if self.kinds[node.input] is Kind.CODE:
             constants = [_SQLITE.label(level, "BIGINT") for level in levels]
         else:
-            numbers = (self.numbers[node.input].get(level, math.nan) for level in levels)
             constants = [_SQLITE.text(own) for level in levels for own in _spellings(level)]
-            constants += [_SQLITE.number(value) for value in numbers if not math.isnan(value)]
+        numbers = self.numbers[node.input]
+        constants += [_SQLITE.number(numbers[level]) for level in levels if level in numbers]
         return f"{x} {node.comparison.upper()} ({', '.join(constants)})"

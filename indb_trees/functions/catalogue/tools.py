@@ -110,7 +110,7 @@ TOOLS = (
                 "StratifyColumn",
                 COLUMNS,
                 None,
-                "Each of its values is split in the same shares, within one row, and keeps a row to train on.",
+                "Each value is split in the same shares, and has a row to train on. An id goes by its rarest.",
             ),
             argument("Seed", Whole(0), 1, "Fixes the draw."),
         ),
