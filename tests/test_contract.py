@@ -43,8 +43,14 @@ def fit(con, function, arguments="", **options):
     return nodes(con, options.get("out", "m"))
 
 
+def exactly(con, table):
+    """A table with every digit. The session's own SELECT rounds floats if extra_float_digits says so."""
+    con._engine.make_ready()
+    return con._engine.frame(f"SELECT * FROM {table}")
+
+
 def unpivot(con, categorical, absent=None):
-    table = con.execute("SELECT * FROM t").df()
+    table = exactly(con, "t")
     facts = table.drop(columns="y").melt("id", var_name="fact", value_name="val")
     facts = facts[facts["val"].notna() if absent is None else facts["val"] != absent]
     load(con, facts.assign(val=facts["val"].map(str, na_action="ignore")), "facts")
@@ -141,7 +147,7 @@ def test_a_copy_of_the_table_is_the_model(con, function, response, tmp_path):
     load(con, mixed_table(response=response))
     fit(con, function)
     con.execute("CREATE TABLE copied AS SELECT * FROM m ORDER BY size, node")
-    table = con.execute("SELECT * FROM copied").df()
+    table = exactly(con, "copied")
     table.to_parquet(tmp_path / "m.parquet")
     load(con, table.astype({"node": float, "missing": "boolean"}).astype({"missing": "Int64"}), "widened")
     load(con, pd.read_parquet(tmp_path / "m.parquet"), "framed")

@@ -104,7 +104,8 @@ class StoredModel:
         content = dialect.hash(*map(dialect.name, self.columns_of(table)))
         # Copies of a row are numbered, or they would all be drawn together.
         turn = dialect.hash(content, f"row_number() OVER (PARTITION BY {content} ORDER BY {content} ASC)")
-        rows = f"(SELECT * FROM {self.quoted(table)} ORDER BY {turn} ASC LIMIT {_SHAP_ROWS})"
+        turns = f"SELECT *, {turn} AS indb_turn FROM {self.quoted(table)}"
+        rows = f"(SELECT * FROM ({turns}) AS turns ORDER BY indb_turn ASC LIMIT {_SHAP_ROWS})"
         lists = {
             "feature": dialect.array(list(map(dialect.text, names))),
             "value": dialect.array([dialect.name(dialect.own_name(f"shap_{name}")) for name in names]),
