@@ -126,7 +126,11 @@ class PostgreSQLDialect(PostgreSQLSpelling, RowDialect):
         return f'(rtrim(({sql})::text) COLLATE "C")'
 
     def as_level(self, sql: str) -> str:
-        return f'({"normalize" * self.is_unicode}(btrim(({sql})::text)) COLLATE "C")'
+        # Trimming and composing decode the whole text, slowly. Most text is ASCII without padding, and needs neither.
+        text = f'(({sql})::text COLLATE "C")'
+        tidied = f"normalize(btrim({text}))" if self.is_unicode else f"btrim({text})"
+        is_tidy = f"octet_length({text}) = length({text}) AND ascii({text}) <> 32 AND {text} NOT LIKE '% '"
+        return f'(CASE WHEN {is_tidy} THEN {text} ELSE {tidied} END COLLATE "C")'
 
     def spellings(self, level: str) -> set[str]:
         return {level} if self.is_unicode else {level, unicodedata.normalize("NFD", level)}
