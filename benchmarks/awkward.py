@@ -90,7 +90,7 @@ def measure(engine):
                 found.append((seconds(con, TRAIN.format(inputs)), seconds(con, SCORE)))
                 plain.setdefault(rows, found[-1][0])
             training = [f"{own:.2f} s ({own / plain[rows]:.1f}x)" for rows, (own, _) in zip(sizes, found, strict=True)]
-            line(f"{engine}, {sizes[0]:,}", title, *training, *(f"{own:.2f} s" for _, own in found))
+            line(f"{con._engine.dialect.title}, {sizes[0]:,}", title, *training, *(f"{own:.2f} s" for _, own in found))
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from indb_trees.learn.nodes import NodeRows
 from indb_trees.learn.out_of_bag import OutOfBag
 from indb_trees.learn.sample import FEW_DRAWS, rows_for_response, salt
 from indb_trees.learn.settings import Fit, Progress, Settings
+from indb_trees.learn.source import Weighting
 from indb_trees.model.model import Combine
 
 MAX_RATE = 100
@@ -129,6 +130,8 @@ def _weights_count_copies(data: Binned) -> bool:
     """Whether each row stands for `w` copies. It does not if the weights only weigh one class against another."""
     if not (data.source.is_weighted and data.source.has_copies):
         return False
+    if data.source.weighting is Weighting.COUNTS:
+        return True
     by_class = "GROUP BY y" if data.source.labels else ""
     return any(varies for (varies,) in data.engine.rows(f"SELECT min(w) < max(w) FROM {data.table} {by_class}"))
 

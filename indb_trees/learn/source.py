@@ -63,7 +63,7 @@ class Source:
     absent: str | None = None
     is_sample: bool = False
     is_plain: bool = True
-    # Gives a cheaper FROM item than `rows`, with only `w` and some inputs.
+    # Gives a cheaper FROM item than `rows`, with only some inputs.
     narrow: Callable[[Sequence[int]], str] | None = None
 
     @property
