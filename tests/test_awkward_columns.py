@@ -154,3 +154,8 @@ def test_scoring_many_levels_keeps_the_rows_order(con):
     train(con, "DecisionTree", "IDColumn('id')", "(FROM t LIMIT 9000)")
     found = predict(con, arguments="IDColumn('id') Accumulate('y')")
     assert found["id"].is_monotonic_increasing and found["prediction"].equals(found["y"])
+
+
+def test_levels_past_the_limit_are_reported(con):
+    con.execute("CREATE TABLE t AS SELECT 'k' || i % 30001 AS x, i % 7 = 0 AS y FROM range(120004) r(i)")
+    assert "x has 30001 levels; only the 30000 heaviest" in train(con, "DecisionTree", "MaxDepth(1)")

@@ -65,7 +65,7 @@ def trainings(is_thorough):
     return {name: f"SELECT * FROM {call} ReturnModel('true'))" for name, call in calls.items()}
 
 
-def queries(is_thorough):
+def queries(engine, is_thorough):
     """Each reads the models that the usual session stored."""
     found = [
         FACTS,
@@ -86,6 +86,8 @@ def queries(is_thorough):
             *(
                 f"(SELECT name, prediction = {own} FROM Predict (ON t ON of_{own} USING Accumulate(name, {own})))"
                 for own in ("day", "moment", "span", "amount")
+                # Spark's intervals are predicted as text.
+                if (own, engine) != ("span", "spark")
             ),
             f"CrossValidate (ON t USING Function('DecisionTree') ResponseColumn('y') InputColumns({INPUTS}))",
             f"TD_ClassificationEvaluator (ON {scored} USING ObservationColumn(y) PredictionColumn(prediction) "
@@ -126,7 +128,7 @@ def test_no_function_depends_on_a_setting(engine, connected, request):
         con.execute(f"CREATE TABLE {name} AS {sql}")
     # A model's checksum covers every bit of it.
     checksums = [f"SELECT details FROM ({sql}) AS m WHERE kind = 'model'" for sql in trainings(is_thorough).values()]
-    expected = results(con, checksums + queries(is_thorough))
+    expected = results(con, checksums + queries(engine, is_thorough))
     with unusual(con, engine, setting):
         for sql, found in results(con, expected).items():
             pd.testing.assert_frame_equal(found, expected[sql], rtol=1e-9, obj=sql)

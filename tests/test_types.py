@@ -117,7 +117,9 @@ def test_every_value_as_a_response_an_id_and_a_stratum(connected, engine, type):
     with unusual(con, engine):
         train(con, "DecisionTree", "InputColumns('y') ModelType('classification') MaxDepth(12)", response="x")
         scored = "(SELECT * FROM Predict (ON t ON m USING Accumulate('x')) AS p)"
-        assert con.execute(f"SELECT count(*) FROM {scored} AS s WHERE prediction = x").fetchone() == (present,)
+        # Spark's intervals are predicted as text.
+        prediction = f"CAST(prediction AS {type})" if type.startswith("INTERVAL DAY") else "prediction"
+        assert con.execute(f"SELECT count(*) FROM {scored} AS s WHERE {prediction} = x").fetchone() == (present,)
         evaluation = (
             f"TD_ClassificationEvaluator (ON {scored} USING ObsColumn(x) PredictColumn(prediction) NumLabels(9))"
         )

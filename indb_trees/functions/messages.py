@@ -5,6 +5,8 @@ from __future__ import annotations
 from indb_trees.functions.call import BoundCall
 from indb_trees.functions.spec import Trainer
 from indb_trees.learn.binned import Binned
+from indb_trees.learn.cuts import Levels
+from indb_trees.learn.levels import MAX_LEVELS
 from indb_trees.learn.settings import Fit
 from indb_trees.learn.source import Source, Weighting
 from indb_trees.model.model import Model
@@ -46,6 +48,11 @@ def messages_of(call: BoundCall[Trainer], source: Source, data: Binned, fit: Fit
         f"Warning: the input {item.name} {_ID_LIKE[source.is_grouped and item.kind.is_categorical]}"
         for item, scale in zip(source.inputs, data.scales, strict=True)
         if scale.is_id_like
+    ]
+    messages += [
+        f"Warning: the input {item.name} has {scale.distinct} levels; only the {MAX_LEVELS} heaviest are told apart."
+        for item, scale in zip(source.inputs, data.scales, strict=True)
+        if isinstance(scale, Levels) and len(scale.names) == MAX_LEVELS < scale.distinct
     ]
     sampling = [f"a weighted sample of {data.source.count} rows"] * data.source.is_sample
     sampling += [f"each tree's splits found on about {fit.sample_size} rows"] * bool(fit.sample_size)

@@ -127,7 +127,9 @@ class Wording:
         if self._is_bare(name):
             return column
         if kind in (Kind.TEXT, Kind.NUMBER):
-            return self.dialect.plain_value(column, self.types.get(name, ""), kind is Kind.TEXT)
+            type = self.types.get(name, "")
+            spelt = self.dialect.spelt(column, type) if type.startswith("interval") else column
+            return self.dialect.plain_value(spelt, type, kind is Kind.TEXT)
         family = Family.NUMBER if kind is Kind.CODE else Family(kind)
         return read(self.dialect, column, Column(name, self.types.get(name, ""), family), kind)
 
@@ -136,6 +138,9 @@ class Wording:
         kind, type = self.kinds[name], self.types.get(name, "")
         if kind in (Kind.TIME, Kind.INTERVAL):
             return type in ("DATE", "TIMESTAMP") and name not in self._extreme_inputs
+        if type.startswith("interval"):
+            # Spark compares none of its intervals with a text.
+            return False
         if type == "BOOLEAN" or Clock.of(type) or type == "INTERVAL":
             return kind is Kind.TEXT
         if type.endswith(("INT", "INTEGER")):
