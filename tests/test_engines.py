@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import KINDS, assert_same_trees, load, mixed_table, nodes, scores, train
+from sessions import unusual
+from support import KINDS, assert_same_trees, load, mixed_table, nodes, predict, scores, train
+from test_types import VALUES, make_table
 
 from indb_trees import Error
 from indb_trees.functions.catalogue import FUNCTIONS
@@ -337,3 +339,32 @@ def test_a_teradata_workflow_is_accurate(connected, name, script):
     con = connected(name, dialect="teradata")
     runpy.run_path(str(EXAMPLES / "load.py"))["load"](con)
     assert con.execute(script.read_text()).fetchone()[0] > 0.9
+
+
+@pytest.mark.parametrize("arguments", ["", "CategoricalInputs('x')"])
+@pytest.mark.parametrize("name", ["duckdb", "postgresql"])
+def test_a_model_of_local_times_takes_instants_only_in_utc(connected, name, arguments):
+    con, hours = connected(name), "(VALUES (0), (3), (12), (21)) AS v (y)"
+    con.execute(f"CREATE TABLE t AS SELECT TIMESTAMP '2020-01-01' + y * INTERVAL '1 hour' AS x, y FROM {hours}")
+    train(con, "DecisionTree", arguments)
+    instant = "(SELECT TIMESTAMPTZ '2020-01-01 12:00:00+00' AS x)"
+    con.execute("SET TIME ZONE 'Asia/Tokyo'")
+    with pytest.raises(Error, match="without a time zone"):
+        predict(con, instant)
+    con.execute("SET TIME ZONE 'UTC'")
+    assert predict(con, instant)["prediction"].item() == 12
+
+
+@pytest.mark.parametrize(("name", "type"), [(name, type) for name in ("duckdb", "postgresql") for type in VALUES[name]])
+def test_every_value_is_boosted_tuned_and_shipped(connected, name, type):
+    con, arguments = connected(name), "IDColumn(id) ModelType(regression) MaxDepth(10)"
+    y = make_table(con, type, VALUES[name][type])
+    with unusual(con, name):
+        tuning = "Function(AdaBoost) ResponseColumn(y) IDColumn(id) ModelType(regression) IterNum(2) MaxEvals(1)"
+        assert con.execute(f"SELECT * FROM AutoTune (ON t OUT TABLE OutputTable (m) USING {tuning})").fetchall()
+        for own in ("", "CategoricalInputs(x)"):
+            train(con, "XGBoost", f"{arguments} IterNum(1) ShrinkageFactor(1) RegularizationLambda(0) {own}")
+            np.testing.assert_allclose(scores(con), y, atol=1e-9)
+            if type != "TIMESTAMPTZ_NS":
+                shipped = f"SELECT prediction FROM ({con.model('m').to_sql('t', name)}) AS s ORDER BY id ASC"
+                np.testing.assert_allclose(np.ravel(con.execute(shipped).fetchall()), y, atol=1e-9)
