@@ -212,3 +212,16 @@ def test_small_weights_give_the_model_that_they_give_at_a_mean_of_one(con, funct
         train(con, function, f"IDColumn('id') WeightColumn('w') {SMALL[function]}")
         found.append(scores(con))
     np.testing.assert_allclose(*found, atol=1e-7)
+
+
+@pytest.mark.parametrize("kind", ["regression", "classification"])
+def test_a_forest_keeps_the_mean_where_nodes_see_few_of_many_levels(con, kind):
+    random = np.random.default_rng(0)
+    rates = 1 / (1 + np.exp(2.8 - 1.2 * random.normal(size=400)))
+    shops = random.integers(0, 400, 30_000)
+    frame = pd.DataFrame({"id": np.arange(30_000), "shop": [f"s{k}" for k in shops], "noise": random.random(30_000)})
+    load(con, frame.assign(y=(random.random(30_000) < rates[shops]) * 1))
+    train(con, "DecisionForest", f"IDColumn('id') NumTrees(40) ModelType('{kind}')", "(FROM t WHERE id < 20000)")
+    (exact,) = con.execute("SELECT avg(y) FROM t WHERE id < 20000").fetchone()
+    found = scores(con, "(FROM t WHERE id >= 20000)")
+    assert (found if kind == "regression" else found[:, 1]).mean() == pytest.approx(exact, rel=0.05)

@@ -68,12 +68,6 @@ def test_three_distinct_values_are_told_apart(con, values, cuts):
     assert mistakes(con) == 0
 
 
-def test_integers_that_one_double_holds_give_no_empty_child(con):
-    table(con, "9007199254740992 + i % 2 AS x, i % 2 AS y")
-    fit(con)
-    assert len(nodes(con)) == 1
-
-
 def test_leaves_of_very_different_sizes_add_up(con):
     table(con, "i % 2 AS x, [12345.5e0, 1.23e-34][i % 2 + 1] AS y")
     fit(con, "XGBoost", "LossFunction('mse') ShrinkageFactor(1) RegularizationLambda(0) IterNum(5)")

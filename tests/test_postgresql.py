@@ -401,3 +401,12 @@ def test_only_subqueries_that_lack_an_alias_get_one(postgresql, sql):
     expected = "".join(part + f" AS indb_{i}" * (i < sql.count("@")) for i, part in enumerate(sql.split("@")))
     assert with_aliases(sql.replace("@", "")) == expected
     assert postgresql.execute(expected).fetchall()
+
+
+@pytest.mark.parametrize("sql", ["COPY t TO STDOUT", "COPY t FROM STDIN", "SELECT 1; COPY t TO STDOUT; SELECT 2"])
+def test_a_copy_through_the_client_is_refused_and_the_connection_goes_on(connected, sql):
+    con = connected("postgresql")
+    con.execute("CREATE TABLE t AS SELECT generate_series(1, 50000) AS i")
+    with pytest.raises(Error, match="COPY cannot be used"):
+        con.execute(sql)
+    assert con.execute("SELECT count(*) FROM t").fetchone() == (50000,)

@@ -252,3 +252,21 @@ def test_sqlite_matches_an_instant_by_value(con, arguments):
     assert in_sqlite(con, [*texts, "2020-01-01 21:00+09:00"]) == [1] * 5
     with pytest.raises(sqlite3.OperationalError, match="needs time values"):
         in_sqlite(con, ["12:00"])
+
+
+def test_integers_that_a_double_merges_are_refused_unless_bins_would_merge_them(connected, engine):
+    con = connected(engine)
+    make_table(con, "BIGINT", [str(10**18 + k) for k in range(4)])
+    with pytest.raises(Error, match="x has 4 values, but past 2\\^53 a DOUBLE tells only 1 apart"):
+        train(con, "DecisionTree", "IDColumn('id')")
+    train(con, "DecisionTree", "IDColumn('id') CategoricalInputs('x')")
+    assert predict(con, "t", "Accumulate('y')").eval("prediction == y").all()
+    make_table(con, "BIGINT", [str(10**18 + 10**6 * (k // 2) + k) for k in range(16)])
+    train(con, "DecisionTree", "IDColumn('id') NumBins(4)")
+
+
+def test_a_class_of_more_digits_than_a_double_is_refused(connected, engine):
+    con = connected(engine)
+    make_table(con, "DECIMAL(38, 22)", ["0.5", "0.1234567890123456789012"])
+    with pytest.raises(Error, match=r"The class 0\.1234567890123456789012 of x has more digits"):
+        train(con, "DecisionTree", "InputColumns('y') ModelType('classification')", response="x")

@@ -89,7 +89,20 @@ class PostgreSQLEngine(CopyingEngine):
     def _execute(self, sql: str, binary: bool = False) -> psycopg.Cursor[Row]:
         with self.errors():
             log(sql)
-            return self._cursor().execute(self._with_parameters(sql), prepare=False, binary=binary)
+            try:
+                return self._cursor().execute(self._with_parameters(sql), prepare=False, binary=binary)
+            except psycopg.ProgrammingError:
+                self._end_any_copy()
+                raise
+
+    def _end_any_copy(self) -> None:
+        """psycopg refuses COPY to or from the client only once it has begun, which would block the connection."""
+        server = self.connection.pgconn
+        while result := server.get_result():
+            if result.status == ExecStatus.COPY_IN:
+                server.put_copy_end(b"there is no data to copy")
+            while result.status == ExecStatus.COPY_OUT and server.get_copy_data(0)[0] > 0:
+                pass
 
     @contextmanager
     def _answer(self, sql: str) -> Iterator[psycopg.Cursor[Row]]:

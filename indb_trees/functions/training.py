@@ -13,6 +13,7 @@ from indb_trees.functions.arguments import check_arguments, check_counts, check_
 from indb_trees.functions.call import BoundCall
 from indb_trees.functions.lookalikes import check_inputs, check_response
 from indb_trees.functions.messages import messages_of
+from indb_trees.functions.precision import check_class_digits, check_input_digits
 from indb_trees.functions.reading import Reading
 from indb_trees.functions.running import RESULT, Job
 from indb_trees.functions.spec import Trainer
@@ -68,6 +69,7 @@ class Training(Job):
     def read(self) -> Source:
         source = self.reading.read()
         check_response(self.reading, source)
+        check_class_digits(self.reading, source)
         check_source(self.engine, self.call, source)
         settings, source = settings_of(self.call, source), with_heavy_weights_read(self.engine, source)
         takes_parts = self.call.function.wraps_trainer or "ValidationFraction" in self.call or settings.takes_parts
@@ -109,6 +111,7 @@ class Training(Job):
         data = prepare(engine, source, settings_of(call), cuts, with_ids, call.function.family, listed)
         check_levels(call, data)
         check_inputs(self.reading, data)
+        check_input_digits(self.reading, data, settings_of(call).num_bins)
         data.validation = bin_like(data, held) if held else None
         return data
 

@@ -25,6 +25,11 @@ def mixed(hashes: Hashes, number: int | Integers) -> Hashes:
     return np.asarray(z ^ (z >> np.uint64(31)))
 
 
+def uniform(hashes: Hashes) -> NDArray[np.float64]:
+    """A number from 0 to 1 for each hash."""
+    return np.asarray(mixed(hashes, -2) / 2.0**64)
+
+
 def seeded(seed: int, numbers: Integers) -> Hashes:
     return mixed(mixed(np.array([seed % 2**64], dtype=np.uint64), 0), numbers)
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indb_trees.learn.binned import Binned
-from indb_trees.learn.credibility import believed_share, credibility
+from indb_trees.learn.credibility import FEW_LEVELS, believed_share, credibility
 from indb_trees.learn.criteria import Criterion, Floats, SecondOrder
 from indb_trees.learn.cuts import Cuts, Levels
 from indb_trees.learn.draws import Candidates, NodeCandidates
@@ -43,6 +43,8 @@ class Level:
     variance: Floats
     # The least and the greatest value that each node may take; None if no input's direction is held.
     bounds: Floats | None
+    # In a forest, a uniform draw for each node; otherwise None.
+    draws: Floats | None
 
 
 @dataclass(frozen=True)
@@ -183,15 +185,26 @@ class Groups:
         mass = self.criterion.mass(totals * self.level.units)
         return int(np.argmax(mass >= mass.max() * (1 - TIE)))
 
+    def _branch_for_unseen(self, group: int, totals: Integers) -> int:
+        """The branch of the levels that a node did not see. Of few levels, and in a single tree, it is the heaviest.
+
+        Many levels leave many unseen, and the heaviest branch would pull a forest's mean towards the commonest
+        response. So a forest draws the branch by weight, which on average gives them the node's own mean.
+        """
+        if self.level.draws is None or self.data.bins[self.inputs[group]] <= FEW_LEVELS:
+            return self.heaviest(totals)
+        upto = np.cumsum(self.criterion.mass(totals * self.level.units))
+        return int(np.searchsorted(upto, self.level.draws[self.places[group]] * upto[-1]))
+
     def category_rule(
         self, cells: Integers, branches: Integers, totals: Integers, missing: int | None = None
     ) -> tuple[Rule, Integers]:
         """The rule that sends each of a group's cells to its branch, and the branches' totals in the rule's order.
 
-        The last branch takes every level that the others do not list. It is the heaviest.
+        The last branch takes every level that the others do not list.
         """
         bins, input = self.bins[cells], int(self.inputs[self.group[cells[0]]])
-        scale, other = self.data.scales[input], self.heaviest(totals)
+        scale, other = self.data.scales[input], self._branch_for_unseen(self.group[cells[0]], totals)
         if isinstance(scale, Levels) and scale.has_rest and bins.max() == scale.bins - 1:
             other = branches[bins.argmax()]
         if missing is None:

@@ -12,7 +12,7 @@ from indb_trees.learn.arena import Arena, has_many_levels, needs_squares
 from indb_trees.learn.binned import Binned, Part, within
 from indb_trees.learn.credibility import FEW_LEVELS
 from indb_trees.learn.criteria import Criterion, Floats, SecondOrder
-from indb_trees.learn.draws import Candidates, Hashes, NodeCandidates, mixed
+from indb_trees.learn.draws import Candidates, Hashes, NodeCandidates, mixed, uniform
 from indb_trees.learn.groups import Flags, Level, Splits
 from indb_trees.learn.histogram import Histogram, by_class
 from indb_trees.learn.lanes import Integers, Packing
@@ -155,6 +155,7 @@ class Grower:
             noise if has_many_levels(data, candidates) else None,
             variance,
             frontier.bounds if settings.directions else None,
+            uniform(frontier.seeds) if settings.num_trees > 1 else None,
         )
         found = self._search(level, histogram)
         if isinstance(candidates, NodeCandidates):
