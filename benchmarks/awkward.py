@@ -28,6 +28,7 @@ TRAIN = (
     "USING ResponseColumn('y') InputColumns({}) IterNum(5) DropOutputTable('true'))"
 )
 SCORE = "SELECT avg(prob) FROM Predict (ON t ON m USING OutputProb('true')) AS p"
+EXPLAIN = "SELECT avg(shap_a), avg(base_value) FROM SHAP (ON t ON m) AS s"
 
 
 def table(column, rows):
@@ -87,15 +88,16 @@ def measure(engine):
             for rows in sizes:
                 load(table(column, rows))
                 inputs = "a, b" if title == "None" else "a, b, z"
-                found.append((seconds(con, TRAIN.format(inputs)), seconds(con, SCORE)))
-                plain.setdefault(rows, found[-1][0])
-            training = [f"{own:.2f} s ({own / plain[rows]:.1f}x)" for rows, (own, _) in zip(sizes, found, strict=True)]
-            line(f"{con._engine.dialect.title}, {sizes[0]:,}", title, *training, *(f"{own:.2f} s" for _, own in found))
+                training = seconds(con, TRAIN.format(inputs))
+                shipped = f"SELECT avg(prob_1) FROM ({con.model('m').to_sql('t', engine)}) AS p"
+                cells = [f"{training:.2f} ({training / plain.setdefault(rows, training):.1f}x)"]
+                found.append(cells + [f"{seconds(con, sql):.2f}" for sql in (SCORE, EXPLAIN, shipped)])
+            line(f"{con._engine.dialect.title}, {sizes[0]:,}", title, *map(", ".join, zip(*found, strict=True)))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("engines", nargs="*", metavar="ENGINE", help=f"any of: {', '.join(ENGINES)}")
-    heading("Engine, rows", "The added column", "Training", "On ten times the rows", "Scoring", "On ten times the rows")
+    heading("Engine, rows", "The added column", "Training", "Scoring", "SHAP", "`to_sql`")
     for name in parser.parse_args().engines or ENGINES:
         measure(name)

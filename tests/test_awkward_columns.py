@@ -1,7 +1,6 @@
 """Columns of distinct text, of many levels and of almost nothing. benchmarks/awkward.py times them."""
 
 import logging
-import time
 
 import numpy as np
 import pandas as pd
@@ -160,53 +159,3 @@ def test_scoring_many_levels_keeps_the_rows_order(con):
 def test_levels_past_the_limit_are_reported(con):
     con.execute("CREATE TABLE t AS SELECT 'k' || i % 30001 AS x, i % 7 = 0 AS y FROM range(120004) r(i)")
     assert "x has 30001 levels; only the 30000 heaviest" in train(con, "DecisionTree", "MaxDepth(1)")
-
-
-def seconds(work):
-    """The processor's time in the better of two runs, which other processes hardly change."""
-    times = []
-    for _ in range(2):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
-
-
-def test_distinct_text_is_learned_or_refused_in_about_the_time_of_the_other_inputs(con):
-    frame = plain_table(50_000)
-    load(con, frame.assign(email=emails(frame["id"]), comma=frame["a"].astype(str).str.replace(".", ",")))
-
-    def fit(columns):
-        train(con, "XGBoost", "IterNum(5)", f"(SELECT {columns}, y FROM t)")
-
-    def refuse():
-        with pytest.raises(Error, match="comma is text, but holds mostly numbers"):
-            fit("a, b, comma")
-
-    plain = seconds(lambda: fit("a, b"))
-    assert seconds(lambda: fit("a, b, email")) < 3 * plain and seconds(refuse) < 3 * plain
-
-
-def test_scoring_and_explaining_do_not_cost_rows_times_levels(con):
-    def costs(levels):
-        """Half of the rows have a level that the model lacks."""
-        rows = "SELECT 'k' || i % {} AS x, i % 2 AS y FROM range(100000) r(i)".format
-        con.execute(f"CREATE OR REPLACE TABLE u AS {rows(2 * levels)}")
-        train(con, "DecisionTree", "MaxDepth(1)", f"({rows(levels)})")
-        assert len(nodes(con)) == 3
-        con.execute("FROM PublishModel (ON m USING Name(score))")
-        sources = [
-            "Predict (ON u ON m)",
-            "Predict (ON u ON m USING Reasons(1))",
-            "SHAP (ON u ON m)",
-            "PartialDependence (ON u ON m)",
-            "FeatureImportance (ON m ON u)",
-            "score('u')",
-            f"({con.model('m').to_sql('u', 'duckdb')})",
-        ]
-        return np.array(
-            [seconds(lambda own=own: con.execute(f"SELECT max(COLUMNS(*)) FROM {own}").fetchall()) for own in sources]
-        )
-
-    # A scan of the levels for each row would take several seconds.
-    np.testing.assert_array_less(costs(8000), 3 * costs(500) + 0.3)

@@ -365,6 +365,30 @@ def test_every_value_is_boosted_tuned_and_shipped(connected, name, type):
         for own in ("", "CategoricalInputs(x)"):
             train(con, "XGBoost", f"{arguments} IterNum(1) ShrinkageFactor(1) RegularizationLambda(0) {own}")
             np.testing.assert_allclose(scores(con), y, atol=1e-9)
-            if type != "TIMESTAMPTZ_NS":
-                shipped = f"SELECT prediction FROM ({con.model('m').to_sql('t', name)}) AS s ORDER BY id ASC"
-                np.testing.assert_allclose(np.ravel(con.execute(shipped).fetchall()), y, atol=1e-9)
+            shipped = f"SELECT prediction FROM ({con.model('m').to_sql('t', name)}) AS s ORDER BY id ASC"
+            np.testing.assert_allclose(np.ravel(con.execute(shipped).fetchall()), y, atol=1e-9)
+
+
+def test_a_columns_collation_merges_no_levels_classes_or_ids(connected, engine):
+    con = connected(engine)
+    blind = {"duckdb": "TEXT COLLATE nocase.noaccent", "spark": "STRING COLLATE UNICODE_CI_AI"}.get(engine)
+    if engine == "postgresql":
+        con.execute("CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level1', deterministic = false)")
+        blind = "TEXT COLLATE blind"
+    ids = [f"{'kK'[i % 2]}{i // 2}" for i in range(90)]
+    load(con, pd.DataFrame({"id": ids, "x": ["a", "A", "á"] * 30, "y": ["no", "No", "NO"] * 30}))
+    con.execute(f"CREATE TABLE u ({', '.join(f'{own} {blind}' for own in ('id', 'x', 'y'))})")
+    con.execute("INSERT INTO u SELECT * FROM t")
+
+    def results(table):
+        train(con, "DecisionForest", "IDColumn('id') NumTrees(3) ValidationFraction(0.3)", table)
+        calls = [
+            f"Predict (ON {table} ON m USING IDColumn('id') OutputProb('t'))",
+            f"TD_TrainTestSplit (ON {table} USING IDColumn('id') StratifyColumn('y'))",
+            f"TD_ClassificationEvaluator (ON {table} USING ObservationColumn(y) PredictionColumn(y) NumLabels(3))",
+            f"PartialDependence (ON {table} ON m)",
+            f"FeatureImportance (ON m ON {table})",
+        ]
+        return [sorted(map(repr, con.execute(f"SELECT * FROM {call} AS r").fetchall())) for call in calls]
+
+    assert results("u") == results("t")

@@ -198,9 +198,9 @@ class Dialect(Spelling, ABC):
         """A result of `as_level`, as one of the `spellings` of the level that it is, if it is among `levels`."""
         return text
 
+    @abstractmethod
     def bytewise(self, sql: str) -> str:
-        """A text that is compared, grouped and hashed in the same way under any setting."""
-        return sql
+        """A text that is compared, grouped and hashed in the same way under any collation."""
 
     def spellings(self, level: str) -> set[str]:
         """What `as_level` may give for a level."""

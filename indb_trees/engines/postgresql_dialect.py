@@ -132,6 +132,9 @@ class PostgreSQLDialect(PostgreSQLSpelling, RowDialect):
         is_tidy = f"octet_length({text}) = length({text}) AND ascii({text}) <> 32 AND {text} NOT LIKE '% '"
         return f'(CASE WHEN {is_tidy} THEN {text} ELSE {tidied} END COLLATE "C")'
 
+    def bytewise(self, sql: str) -> str:
+        return f'(({sql}) COLLATE "C")'
+
     def spellings(self, level: str) -> set[str]:
         return {level} if self.is_unicode else {level, unicodedata.normalize("NFD", level)}
 

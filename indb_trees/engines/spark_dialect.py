@@ -95,6 +95,9 @@ class SparkDialect(SparkSpelling, RowDialect):
     def as_level(self, sql: str) -> str:
         return f"trim(CAST({sql} AS STRING) COLLATE UTF8_BINARY)"
 
+    def bytewise(self, sql: str) -> str:
+        return f"(({sql}) COLLATE UTF8_BINARY)"
+
     def spellings(self, level: str) -> set[str]:
         return {level, unicodedata.normalize("NFD", level)}
 

@@ -20,7 +20,7 @@ TABLE = "indb_table"
 ZONED = "TIMESTAMP WITH TIME ZONE"
 _FAMILIES = {
     **dict.fromkeys(["DOUBLE", "BIGINT", "FLOAT", "NUMERIC"], Family.NUMBER),
-    **dict.fromkeys(["DATE", "TIMESTAMP", "TIMESTAMP_NS", ZONED], Family.TIME),
+    **dict.fromkeys(["DATE", "TIMESTAMP", "TIMESTAMP_NS", ZONED, "TIMESTAMPTZ_NS"], Family.TIME),
     **dict.fromkeys(["TIME", "TIME_NS", "TIME WITH TIME ZONE"], Family.TIME),
     "BOOLEAN": Family.BOOLEAN,
     "INTERVAL": Family.INTERVAL,
@@ -61,7 +61,8 @@ class DuckDBTarget(Target):
         "BOOLEAN": "BOOLEAN",
         "DATE": "DATE",
         "TIMESTAMP": "TIMESTAMP(_M?S)?",
-        **{type: type for type in ("TIMESTAMP_NS", ZONED, "TIME", "TIME_NS", "TIME WITH TIME ZONE", "INTERVAL")},
+        **{type: type for type in ("TIMESTAMP_NS", ZONED, "TIMESTAMPTZ_NS")},
+        **{type: type for type in ("TIME", "TIME_NS", "TIME WITH TIME ZONE", "INTERVAL")},
         "VARCHAR": "(?s)VARCHAR( COLLATE .*)?|JSON|UUID|ENUM[(].*[)]",
     }
 

@@ -76,7 +76,7 @@ def _problem(dialect: Dialect, inputs: Sequence[tuple[Column, Kind]]) -> str:
 def _quirk(dialect: Dialect, column: Column) -> str | None:
     name = dialect.name(column.name)
     if column.type == "VARCHAR":
-        return f"{dialect.as_level(name)} <> {name}"
+        return f"{dialect.as_level(name)} <> {dialect.bytewise(name)}"
     return f"{name} = {dialect.label('NaN', column.type)}" if column.type in ("FLOAT", "DOUBLE", "NUMERIC") else None
 
 
