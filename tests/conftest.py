@@ -34,6 +34,7 @@ def needed(found, what):
 
 def pytest_addoption(parser):
     parser.addoption("--all-spark", action="store_true", help="run every case on Spark, and not one of each test")
+    parser.addoption("--update-snapshots", action="store_true", help="record the SQL and the models anew")
     parser.addoption("--setting", help="run the contract under this setting of sessions.py, or under 'all settings'")
 
 
