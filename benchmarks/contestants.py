@@ -61,7 +61,7 @@ def train_ours(con, task, table="train"):
 
 def ours(con, task):
     import indb_trees
-    import indb_trees.front.statement
+    import indb_trees.session.statement
 
     con = indb_trees.connect(con)
     yield
@@ -213,7 +213,7 @@ def ours_tuning(con, task):
     import optuna  # noqa: F401
 
     import indb_trees
-    import indb_trees.front.statement
+    import indb_trees.session.statement
 
     con = indb_trees.connect(con)
     yield
@@ -252,7 +252,7 @@ def ours_tool(con, task):
     import scipy.special  # noqa: F401
 
     import indb_trees
-    import indb_trees.front.statement
+    import indb_trees.session.statement
 
     con = indb_trees.connect(con)
     yield

@@ -23,7 +23,8 @@ from contestants import OURS, THREADS, fit_lightgbm, quality
 from run import MODELS, NAMES, M, heading, line
 
 import indb_trees
-from indb_trees.engines import postgresql_engine, spark_engine
+from indb_trees.engines.postgresql import engine as postgresql_engine
+from indb_trees.engines.spark import engine as spark_engine
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import servers

@@ -1,18 +1,6 @@
 """Decision trees, forests and boosting, trained and scored inside a SQL database."""
 
-from indb_trees.errors import (
-    DatabaseError,
-    DataError,
-    Error,
-    IntegrityError,
-    InterfaceError,
-    InternalError,
-    NotSupportedError,
-    OperationalError,
-    ProgrammingError,
-    Warning,
-)
-from indb_trees.front.column_types import (
+from indb_trees.client.column_types import (
     BINARY,
     DATETIME,
     NUMBER,
@@ -26,8 +14,20 @@ from indb_trees.front.column_types import (
     Timestamp,
     TimestampFromTicks,
 )
-from indb_trees.front.connection import Connection, connect
-from indb_trees.front.cursor import Cursor
+from indb_trees.client.connection import Connection, connect
+from indb_trees.client.cursor import Cursor
+from indb_trees.errors import (
+    DatabaseError,
+    DataError,
+    Error,
+    IntegrityError,
+    InterfaceError,
+    InternalError,
+    NotSupportedError,
+    OperationalError,
+    ProgrammingError,
+    Warning,
+)
 
 __all__ = [
     "BINARY",

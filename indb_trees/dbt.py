@@ -7,9 +7,9 @@ from typing import Any
 from dbt.adapters.duckdb.plugins import BasePlugin
 from duckdb import DuckDBPyConnection
 
-from indb_trees.engines.duckdb_engine import DuckDBEngine
+from indb_trees.client.connection import Connection
+from indb_trees.engines.duckdb.engine import DuckDBEngine
 from indb_trees.errors import NotSupportedError
-from indb_trees.front.connection import Connection
 
 
 class _DuckDBConnection(Connection):

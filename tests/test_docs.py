@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from indb_trees.front.cli import main
+from indb_trees.cli.main import main
 from indb_trees.functions.reference import reference
 from indb_trees.model.table import COLUMNS
 

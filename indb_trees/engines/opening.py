@@ -10,8 +10,8 @@ from typing import Any
 
 import duckdb
 
-from indb_trees.engines.duckdb_engine import DuckDBEngine, wrapped_errors
-from indb_trees.engines.engine import Engine
+from indb_trees.engines.base.engine import Engine
+from indb_trees.engines.duckdb.engine import DuckDBEngine, wrapped_errors
 from indb_trees.errors import Error, is_unicode
 
 # Taken for a path, it would make a file that is named after a password.
@@ -26,16 +26,16 @@ def opened(database: Any, options: dict[str, Any]) -> Engine:
     kinds = {(own.__module__.partition(".")[0], own.__name__) for own in classes}
     if url.startswith(("postgresql://", "postgres://")) or ("psycopg", "Connection") in kinds:
         with _needing("postgres", "PostgreSQL"):
-            from indb_trees.engines.postgresql_engine import PostgreSQLEngine
-            from indb_trees.engines.postgresql_url import connected
+            from indb_trees.engines.postgresql.engine import PostgreSQLEngine
+            from indb_trees.engines.postgresql.url import connected
 
         return PostgreSQLEngine(connected(url, options) if url else database)
     if url.startswith("sc://") or ("pyspark", "SparkSession") in kinds:
         with _needing("spark", "Spark"):
-            from indb_trees.engines.spark_engine import SparkEngine
+            from indb_trees.engines.spark.engine import SparkEngine
 
             if url:
-                from indb_trees.engines.spark_url import remote_session
+                from indb_trees.engines.spark.url import remote_session
 
                 database = remote_session(url, options)
         return SparkEngine(database)

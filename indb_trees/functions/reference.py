@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from indb_trees.functions.catalogue import EXPLAINERS, FUNCTIONS, SCORERS, TOOLS, TRAINERS, WRAPPERS
-from indb_trees.functions.spec import Argument, Function, Named, Scorer, Trainer, find
+from indb_trees.functions.framework.spec import Argument, Function, Named, Scorer, Trainer, find
 
 _INTRODUCTION = """# Functions
 

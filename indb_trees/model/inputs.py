@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
 
-from indb_trees.engines.dialect import Clock, Column, Dialect, Family
+from indb_trees.engines.base.dialect import Clock, Column, Dialect, Family
 from indb_trees.model.labels import label_value
 
 

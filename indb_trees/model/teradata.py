@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from indb_trees.engines.dialect import Dialect
-from indb_trees.engines.engine import Engine
+from indb_trees.engines.base.dialect import Dialect
+from indb_trees.engines.base.engine import Engine
 from indb_trees.errors import Error
 from indb_trees.model.inputs import Input, Kind, as_level
 from indb_trees.model.model import NODE_COLUMNS, Combine, Distribution, Header, Model

@@ -7,7 +7,7 @@ import re
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
-from indb_trees.engines.dialect import Clock
+from indb_trees.engines.base.dialect import Clock
 from indb_trees.model.inputs import Kind
 
 _DAY = 86_400_000_000

@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from itertools import groupby, pairwise
 
-from indb_trees.engines.dialect import Dialect
+from indb_trees.engines.base.dialect import Dialect
 from indb_trees.errors import Error
 from indb_trees.syntax.groups import flattened, grouped
 from indb_trees.syntax.nodes import Statement

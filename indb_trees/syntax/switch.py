@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from indb_trees.engines.dialect import Dialect
+from indb_trees.engines.base.dialect import Dialect
 from indb_trees.errors import Error, pointing_at, suggestion, wrong_type
 from indb_trees.syntax.nodes import Switch
 from indb_trees.syntax.tokens import Token

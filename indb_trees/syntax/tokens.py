@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from indb_trees.engines.dialect import Unquoted
+from indb_trees.engines.base.dialect import Unquoted
 from indb_trees.errors import Span
 
 _TOKEN = r"""

@@ -5,7 +5,7 @@ from indb_trees.functions.catalogue.scorers import SCORERS
 from indb_trees.functions.catalogue.tools import TOOLS
 from indb_trees.functions.catalogue.trainers import TRAINERS
 from indb_trees.functions.catalogue.wrappers import WRAPPERS, wrapping
-from indb_trees.functions.spec import Function
+from indb_trees.functions.framework.spec import Function
 
 __all__ = ["EXPLAINERS", "FUNCTIONS", "SCORERS", "TOOLS", "TRAINERS", "WRAPPERS", "wrapping"]
 

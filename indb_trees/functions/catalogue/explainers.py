@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from indb_trees.functions.catalogue.scorers import ACCUMULATE, INPUTS, MODEL, MODEL_TYPE, ROUNDS, ROWS
-from indb_trees.functions.catalogue.terms import CLASS_WEIGHTS, COLUMN, COLUMNS, NAME, argument, flag, table
 from indb_trees.functions.catalogue.wrappers import OBJECTIVE
-from indb_trees.functions.dependence import USUAL_LEVELS, USUAL_POINTS, PartialDependence
-from indb_trees.functions.explaining import TreeRules
-from indb_trees.functions.importance import FeatureImportance
-from indb_trees.functions.publishing import Publishing
-from indb_trees.functions.shap import Shap, TDShap
-from indb_trees.functions.spec import Choice, Function, Real, Whole
+from indb_trees.functions.explain.dependence import USUAL_LEVELS, USUAL_POINTS, PartialDependence
+from indb_trees.functions.explain.importance import FeatureImportance
+from indb_trees.functions.explain.rules import TreeRules
+from indb_trees.functions.explain.shap import Shap, TDShap
+from indb_trees.functions.export.publishing import Publishing
+from indb_trees.functions.framework.spec import Choice, Function, Real, Whole
+from indb_trees.functions.framework.terms import CLASS_WEIGHTS, COLUMN, COLUMNS, NAME, argument, flag, table
 
 _SAMPLE = (
     argument("MaxRows", Whole(1), 20_000, "Of more rows, a sample of so many is used."),

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from indb_trees.functions.catalogue.terms import COLUMN, COLUMNS, LABELS, NO_SEQUENCE, argument, flag, table
 from indb_trees.functions.catalogue.trainers import BOOSTERS
-from indb_trees.functions.scoring import scoring
-from indb_trees.functions.spec import Argument, Choice, Scorer, Whole
+from indb_trees.functions.framework.spec import Argument, Choice, Scorer, Whole
+from indb_trees.functions.framework.terms import COLUMN, COLUMNS, LABELS, NO_SEQUENCE, argument, flag, table
+from indb_trees.functions.predict.scoring import scoring
 
 MODEL = table("Model ModelTable Forest ModelFile", "The model.")
 INPUTS = (table("InputTable input AttributeTable AttributeTableName", "The rows to score, dense or key-value."), MODEL)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from indb_trees.functions.catalogue.terms import COLUMN, COLUMNS, LABELS, NAME, NO_SEQUENCE, argument, flag, table
-from indb_trees.functions.confusion import ClassificationEvaluation, ConfusionMatrix
-from indb_trees.functions.evaluation import RegressionEvaluation, Roc
-from indb_trees.functions.inspection import Export, ForestAnalysis, ForestEvaluation
-from indb_trees.functions.reshaping import TDUnpivoting, TrainTestSplit, Unpivoting
-from indb_trees.functions.spec import Choice, Function, Real, Several, Text, Whole
+from indb_trees.functions.evaluate.confusion import ClassificationEvaluation, ConfusionMatrix
+from indb_trees.functions.evaluate.evaluation import RegressionEvaluation, Roc
+from indb_trees.functions.export.inspection import Export, ForestAnalysis, ForestEvaluation
+from indb_trees.functions.framework.spec import Choice, Function, Real, Several, Text, Whole
+from indb_trees.functions.framework.terms import COLUMN, COLUMNS, LABELS, NAME, NO_SEQUENCE, argument, flag, table
+from indb_trees.functions.prepare.reshaping import TDUnpivoting, TrainTestSplit, Unpivoting
 
 _ROWS = (table("InputTable input", "The rows."),)
 _MODEL = (table("Model ModelTable InputTable input", "The model."),)

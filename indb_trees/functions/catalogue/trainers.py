@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from indb_trees.functions.catalogue.terms import CLASS_WEIGHTS, COLUMN, COLUMNS, ROW_KEY, argument, changed, flag, table
-from indb_trees.functions.spec import Argument, Choice, Flag, Real, Text, Trainer, Whole
-from indb_trees.functions.training import Training
-from indb_trees.learn.adaboost import adaboost
-from indb_trees.learn.boosting import xgboost
-from indb_trees.learn.decision_tree import decision_tree
-from indb_trees.learn.forest import decision_forest
-from indb_trees.model.metrics import LEAF_METRICS
+from indb_trees.functions.framework.spec import Argument, Choice, Flag, Real, Text, Trainer, Whole
+from indb_trees.functions.framework.terms import CLASS_WEIGHTS, COLUMN, COLUMNS, ROW_KEY, argument, changed, flag, table
+from indb_trees.functions.train.training import Training
+from indb_trees.learn.trainers.adaboost import adaboost
+from indb_trees.learn.trainers.boosting import xgboost
+from indb_trees.learn.trainers.decision_tree import decision_tree
+from indb_trees.learn.trainers.forest import decision_forest
+from indb_trees.metrics.figures import LEAF_METRICS
 
 _SHARE, _PROPER_SHARE = Real(0, 1, excludes_low=True), Real(0, 1, excludes_low=True, excludes_high=True)
 _TRAINING_INPUTS = (

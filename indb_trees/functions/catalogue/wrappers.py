@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from indb_trees.functions.catalogue.terms import NAME, argument, changed, table
-from indb_trees.functions.crossvalidation import FOLD_METRICS, CrossValidation
-from indb_trees.functions.spec import Choice, Function, Real, Text, Trainer, Whole
-from indb_trees.functions.tuning import Tuning
-from indb_trees.model.metrics import CLASS_METRICS, VALUE_METRICS
+from indb_trees.functions.framework.spec import Choice, Function, Real, Text, Trainer, Whole
+from indb_trees.functions.framework.terms import NAME, argument, changed, table
+from indb_trees.functions.tune.crossvalidation import FOLD_METRICS, CrossValidation
+from indb_trees.functions.tune.tuning import Tuning
+from indb_trees.metrics.figures import CLASS_METRICS, VALUE_METRICS
 
 _FUNCTION = argument(
     "Function", NAME, None, "The trainer. Its inputs and arguments are this call's too.", required=True

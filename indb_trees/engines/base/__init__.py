@@ -1,0 +1,1 @@
+"""The interfaces that every engine implements: writing SQL, and running it."""

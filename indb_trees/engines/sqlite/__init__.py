@@ -1,0 +1,1 @@
+"""SQLite, which runs shipped models and trains none."""

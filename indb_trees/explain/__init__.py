@@ -1,0 +1,1 @@
+"""SHAP values, reasons and rules."""

@@ -1,1 +1,0 @@
-"""What users touch: the connection and the command line."""

@@ -1,0 +1,1 @@
+"""The functions that give a model another form."""

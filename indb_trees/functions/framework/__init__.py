@@ -1,0 +1,1 @@
+"""Declaring a function, checking a call against it, and running it."""

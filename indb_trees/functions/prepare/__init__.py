@@ -1,0 +1,1 @@
+"""The functions that prepare a table for training."""

@@ -1,0 +1,59 @@
+"""Refusing exact numbers that have more digits than a DOUBLE, where the lost digits would change the model."""
+
+from __future__ import annotations
+
+from decimal import Decimal
+
+import numpy as np
+
+from indb_trees.engines.base.dialect import Column, Family
+from indb_trees.errors import Error
+from indb_trees.functions.train.reading import Reading
+from indb_trees.learn.data.cuts import Cuts
+from indb_trees.learn.data.source import MAX_CLASSES, Source
+from indb_trees.learn.workspace.binned import Binned
+from indb_trees.model.inputs import Kind, read
+
+# From here on, a DOUBLE skips integers.
+_LARGEST_EXACT_INTEGER = 2**53
+
+
+def check_class_digits(reading: Reading, source: Source) -> None:
+    """Refuse a class that is a fraction of so many digits that a prediction could not equal it."""
+    response, engine = reading.target.response, reading.engine
+    if not source.labels or response.is_integer or not _is_exact(response):
+        return
+    text = engine.dialect.cast("response", "VARCHAR")
+    values = engine.rows(f"SELECT DISTINCT {text} FROM {source.rows} LIMIT {MAX_CLASSES + 1}")
+    labels = set(map(Decimal, source.labels))
+    if rounded := [value for (value,) in values if Decimal(value) not in labels]:
+        raise reading.call.error(
+            "ResponseColumn",
+            f"The class {min(rounded)} of {response.name} has more digits than a DOUBLE. Round it, or cast it to text.",
+        )
+
+
+def check_input_digits(reading: Reading, data: Binned, num_bins: int) -> None:
+    """Refuse an input of huge integers that rounding merges, although there were bins to spare for them."""
+    engine, dialect = reading.engine, reading.engine.dialect
+    for column, scale in zip(reading.inputs, data.scales, strict=False):
+        if not (_is_exact(column) and isinstance(scale, Cuts) and scale.centers is not None):
+            continue
+        if len(scale.centers) >= num_bins or np.abs(scale.centers).max() < _LARGEST_EXACT_INTEGER:
+            continue
+        name = dialect.name(column.name)
+        rounded = read(dialect, name, column, Kind.NUMBER)
+        exact_count, rounded_count = engine.row(
+            f"SELECT count(DISTINCT {name}), count(DISTINCT {rounded}) FROM {reading.main.sql} "
+            f"WHERE {rounded} IS NOT NULL"
+        )
+        if rounded_count < min(exact_count, num_bins):
+            raise Error(
+                f"The input {column.name} has {exact_count} values, but past 2^53 a DOUBLE tells only {rounded_count} "
+                "apart. Subtract their least value, list it under CategoricalInputs, or leave it out.",
+                reading.main.span,
+            )
+
+
+def _is_exact(column: Column) -> bool:
+    return column.family is Family.NUMBER and column.type not in ("FLOAT", "DOUBLE")

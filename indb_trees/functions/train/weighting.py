@@ -1,0 +1,38 @@
+"""ClassWeights: what each class's rows count for, in training and wherever a model is judged."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from indb_trees.engines.base.engine import Engine
+from indb_trees.errors import Error
+from indb_trees.functions.framework.spec import Real
+from indb_trees.learn.settings import reported
+from indb_trees.model.labels import class_number
+
+
+def class_weights(engine: Engine, items: Sequence[str], labels: Sequence[str], rows: str) -> list[float]:
+    """The factor of each class, from the argument's `items`. 'balanced' evens out the weights `w` of `rows`."""
+    if [item.strip().lower() for item in items] == ["balanced"]:
+        return _balancing(engine, len(labels), rows)
+    factors: dict[int, float] = {}
+    for item in items:
+        label, _, weight = item.rpartition(":")
+        try:
+            factor = Real(0, 1e12, excludes_low=True).parse(weight)
+        except ValueError:
+            raise Error(
+                f"ClassWeights takes 'balanced', or items such as 'yes:10' with a weight above 0, not '{item}'."
+            ) from None
+        if factors.setdefault(class_number(labels, label), factor) != factor:
+            raise Error(f"ClassWeights gives '{label}' two weights.")
+    return [factors.get(k, 1) for k in range(len(labels))]
+
+
+def _balancing(engine: Engine, classes: int, rows: str) -> list[float]:
+    totals: dict[int, float] = dict(engine.rows(f"SELECT y, sum(w) FROM {rows} GROUP BY y ORDER BY y ASC"))
+    if not engine.row(f"SELECT bool_and({engine.dialect.is_whole(engine.dialect.cast('w', 'DOUBLE'))}) FROM {rows}")[0]:
+        # A sum of fractions depends on the rows' order. The odd factor keeps a round sum off a rounding's edge.
+        totals = {y: reported(total * 1.0000123) for y, total in totals.items()}
+    everything = float(sum(totals.values()))
+    return [everything / (len(totals) * float(totals[k])) if k in totals else 1 for k in range(classes)]

@@ -1,0 +1,1 @@
+"""CrossValidate and AutoTune."""

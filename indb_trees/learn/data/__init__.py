@@ -1,0 +1,1 @@
+"""Reading and checking the training rows, sampling them, and choosing their bins."""

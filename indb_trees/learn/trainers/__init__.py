@@ -1,0 +1,1 @@
+"""The four trainers, each a short loop around the one grower."""

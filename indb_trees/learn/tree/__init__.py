@@ -1,0 +1,1 @@
+"""Growing trees from histograms. It is numpy alone, and knows no SQL."""

@@ -1,0 +1,1 @@
+"""Every measure of how good predictions are."""

@@ -1,0 +1,1 @@
+"""A model as text, plots and a page of HTML."""

@@ -1,0 +1,1 @@
+"""The SQL that scores rows with a model."""

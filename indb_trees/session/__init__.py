@@ -1,0 +1,1 @@
+"""Running scripts that hold calls. Every client goes through here."""
