@@ -15,6 +15,7 @@ from itertools import islice
 from indb_trees.client.cursor import Cursor
 from indb_trees.engines.base.results import Row
 from indb_trees.errors import Error
+from indb_trees.report.printable import printable
 from indb_trees.session.locating import in_users_terms
 
 Writer = Callable[[list[str], Iterator[Row]], None]
@@ -46,11 +47,6 @@ def writing() -> Iterator[None]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if not isinstance(error, BrokenPipeError):
             raise Error(f"Cannot write {error.filename or 'the output'}: {error.strerror}.") from None
-
-
-def printable(text: str) -> str:
-    """Without the characters that would steer a terminal."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 def _rows(result: Cursor) -> Iterator[Row]:

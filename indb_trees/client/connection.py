@@ -10,7 +10,8 @@ from indb_trees import errors
 from indb_trees.client import native
 from indb_trees.client.cursor import Cursor
 from indb_trees.client.frames import Frames
-from indb_trees.engines.base.engine import Engine, Parameters, TableName
+from indb_trees.engines.base.catalog import TableName
+from indb_trees.engines.base.engine import Engine, Parameters
 from indb_trees.engines.duckdb.engine import DuckDBEngine
 from indb_trees.engines.opening import opened
 from indb_trees.errors import public
@@ -112,11 +113,13 @@ class Connection:
 
         table, model = TableName(parse_table_name(name)), imported(fitted, inputs, sample)
         with self._session.in_use() as engine:
-            location = engine.locate(table)
-            if engine.kind_of(location):
+            location = engine.catalog.locate(table)
+            if engine.catalog.kind_of(location):
                 raise errors.Error(f"The table {name} already exists. Drop it first.")
-            with engine.scratch_space():
-                engine.create(location, f"SELECT * FROM {store(engine, model)}", is_temporary=False, replaces=False)
+            with engine.scratch.space():
+                engine.catalog.create(
+                    location, f"SELECT * FROM {store(engine, model)}", is_temporary=False, replaces=False
+                )
         return self.model(name)
 
     @public

@@ -7,19 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from indb_trees.cli.output import printable
 from indb_trees.client.cursor import Cursor
 from indb_trees.client.frames import checked_count
 from indb_trees.engines.base.dialect import Family
 from indb_trees.engines.base.engine import Parameters
 from indb_trees.engines.duckdb.dialect import DuckDBDialect
-from indb_trees.engines.sqlite.shipping import for_sqlite
-from indb_trees.errors import Error, public, suggestion, wrong_type
+from indb_trees.engines.shipping import shipped_sql
+from indb_trees.errors import Error, public, wrong_type
 from indb_trees.explain.wording import Wording
 from indb_trees.model.table import load
 from indb_trees.report import outline, plots
 from indb_trees.report import page as report
-from indb_trees.score.standalone import for_duckdb, for_postgresql, for_spark
+from indb_trees.report.printable import printable
 from indb_trees.session.parameters import is_collection
 from indb_trees.session.session import Session
 from indb_trees.syntax.parser import parse_table_name
@@ -28,20 +27,17 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _SHAP_ROWS = 1000
-_WRITERS = {"postgresql": for_postgresql, "postgres": for_postgresql, "spark": for_spark, "sqlite": for_sqlite}
 
 
 class StoredModel:
     """A model table as it was when this was made. Each `table` is the name of a table or a view."""
 
     def __init__(self, session: Session, name: str) -> None:
-        self._session, self.dialect, self.name = (
-            Session(session.engine, is_teradata=False),
-            session.engine.dialect,
-            name,
-        )
-        self._model = model = load(session.engine, self.quoted(name), name)
-        self._wording = Wording(self.dialect, model, session.engine.keywords())
+        self._session, self.name = session.in_default_dialect(), name
+        with self._session.database() as db:
+            self.dialect = db.dialect
+            self._model = model = load(db, self.quoted(name), name)
+            self._wording = Wording(self.dialect, model, db.catalog.keywords())
         self.header, self.nodes, self.tree_count, self.depth = model.header, model.nodes, model.tree_count, model.depth
 
     @public
@@ -62,11 +58,7 @@ class StoredModel:
         """One SELECT of the table's columns, `prediction` and `prob_<label>`, which needs nothing else."""
         if not isinstance(dialect, str):
             raise wrong_type("dialect", "text", dialect)
-        if dialect.lower() == "duckdb":
-            return for_duckdb(self._model, DuckDBDialect().name(*parse_table_name(table)))
-        if not (write := _WRITERS.get(dialect.lower())):
-            raise Error(f"There is no dialect {dialect}. {suggestion(dialect, ['duckdb', *_WRITERS])}")
-        return write(self._model, parse_table_name(table))
+        return shipped_sql(self._model, parse_table_name(table), dialect)
 
     @public
     def plot_tree(self, tree: int = 0, max_depth: int = 3) -> Figure:
@@ -143,8 +135,8 @@ class StoredModel:
 
     def columns_of(self, table: str) -> list[str]:
         """Those that a model could read."""
-        self._session.engine.make_ready()
-        return [own.name for own in self._session.engine.columns(self.quoted(table)) if own.family is not Family.OTHER]
+        with self._session.database() as db:
+            return [own.name for own in db.columns(self.quoted(table)) if own.family is not Family.OTHER]
 
     def quoted(self, table: str) -> str:
         return self.dialect.name(*parse_table_name(table))

@@ -7,32 +7,32 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.dialect import RowDialect
-from indb_trees.engines.base.engine import Engine
 from indb_trees.engines.base.templates import template
 from indb_trees.explain.additive import additive
 from indb_trees.explain.wording import Wording
 from indb_trees.model.model import Model
-from indb_trees.score.predictions import compiles, predictions
+from indb_trees.score.predictions import predictions
 from indb_trees.score.rows import Rows, sparse_value
 
 _WIDEST_BLOCK = 48
 
 
-def with_reasons(engine: Engine, model: Model, table: str, rows: Rows, count: int) -> str:
+def with_reasons(db: Database, model: Model, table: str, rows: Rows, count: int) -> str:
     """A query over scratch tables, with the columns of `predictions` and `reason_1` onwards."""
-    dialect, used, labels = engine.dialect, model.used_inputs, model.header.labels
-    wording = Wording(dialect, model, engine.keywords())
+    dialect, used, labels = db.dialect, model.used_inputs, model.header.labels
+    wording = Wording(dialect, model, db.catalog.keywords())
     pushes, phrases = _pushes(model, wording)
-    worded = engine.scratch_frame("phrases", phrases, {"step": "INTEGER", "phrase": "VARCHAR"})
+    worded = db.scratch.from_frame("phrases", phrases, {"step": "INTEGER", "phrase": "VARCHAR"})
     # The row's own values come along, to word a reason whose input is a category or is missing.
     values = rows.lists if rows.is_sparse else [f"x{slot}" for slot in range(len(used))]
     carried = {f"c{rows.carried + i}": name for i, name in enumerate(values)}
     packed = f"SELECT {', '.join(['*', *(f'{name} AS {own}' for own, name in carried.items())])} FROM ({rows.sql})"
     carrying = replace(rows, sql=packed, carried=rows.carried + len(values))
-    scored = engine.numbered(
+    scored = db.scratch.numbered(
         "scored",
-        predictions(dialect, model, None if compiles(dialect, model, carrying) else table, carrying, with_leaves=True),
+        predictions(dialect, model, carrying, lambda: table, with_leaves=True),
     )
     lists = {"root": dialect.constants((model.roots * (len(labels) or 1)).tolist(), "INTEGER"), "leaf": "leaves"}
     decided = dialect.level_number("label", labels) if labels else 0
@@ -40,11 +40,11 @@ def with_reasons(engine: Engine, model: Model, table: str, rows: Rows, count: in
         f"SELECT row_id, root + leaf::INTEGER * {len(labels) or 1} + decided AS id FROM (SELECT row_id, decided, "
         f"{dialect.unnested(lists)} FROM (SELECT row_id, leaves, {decided} AS decided FROM {scored}))"
     )
-    long = engine.scratch_frame("pushes", pushes, dict.fromkeys(["id", "slot", "step"], "INTEGER") | {"push": "DOUBLE"})
-    ranks, strength = range(1, count + 1), "sum({})" if labels else "abs(sum({}))"
-    best = (_by_rows if isinstance(dialect, RowDialect) else _by_blocks)(
-        engine, leaves, long, len(used), strength, ranks
+    long = db.scratch.from_frame(
+        "pushes", pushes, dict.fromkeys(["id", "slot", "step"], "INTEGER") | {"push": "DOUBLE"}
     )
+    ranks, strength = range(1, count + 1), "sum({})" if labels else "abs(sum({}))"
+    best = (_by_rows if isinstance(dialect, RowDialect) else _by_blocks)(db, leaves, long, len(used), strength, ranks)
     names = dialect.array([dialect.text(wording.name(item.name)) for item in used], "VARCHAR")
 
     def reason(rank: int) -> str:
@@ -77,16 +77,16 @@ def with_reasons(engine: Engine, model: Model, table: str, rows: Rows, count: in
     )
 
 
-def _by_rows(engine: Engine, leaves: str, pushes: str, inputs: int, strength: str, ranks: range) -> str:
+def _by_rows(db: Database, leaves: str, pushes: str, inputs: int, strength: str, ranks: range) -> str:
     """For each `row_id` of `leaves`, `slot_1` and `step_1` onwards."""
     items = (f"max({own}) FILTER (WHERE place = {rank}) AS {own}_{rank}" for rank in ranks for own in ("slot", "step"))
-    strength = engine.dialect.cast(strength.format("push"), "FLOAT")
+    strength = db.dialect.cast(strength.format("push"), "FLOAT")
     return template(
         __file__, "reasons_by_rows", leaves=leaves, pushes=pushes, strength=strength, items=", ".join(items)
     )
 
 
-def _by_blocks(engine: Engine, leaves: str, pushes: str, inputs: int, strength: str, ranks: range) -> str:
+def _by_blocks(db: Database, leaves: str, pushes: str, inputs: int, strength: str, ranks: range) -> str:
     width = max(1, inputs) if inputs <= _WIDEST_BLOCK else 1
     columns = (
         f"coalesce(sum(push) FILTER (slot % {width} = {j}), 0) AS p{j}, "
@@ -103,7 +103,7 @@ def _by_blocks(engine: Engine, leaves: str, pushes: str, inputs: int, strength: 
         __file__,
         "reasons_by_blocks",
         leaves=leaves,
-        pushes=engine.scratch("pushes", blocks),
+        pushes=db.scratch.create("pushes", blocks),
         inputs=", ".join(each),
         items=", ".join(items),
     )

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.dialect import Dialect
-from indb_trees.engines.base.engine import Engine
 from indb_trees.engines.base.templates import template
 from indb_trees.model.model import Combine, Header
 
@@ -113,18 +113,16 @@ def leaf_losses(metric: str, chances: Floats, totals: Floats) -> Floats:
 # Figures
 
 
-def model_figures(
-    engine: Engine, header: Header, rows: str, metrics: Sequence[str], event: int | None = None
-) -> Figures:
+def model_figures(db: Database, header: Header, rows: str, metrics: Sequence[str], event: int | None = None) -> Figures:
     """Measure a model's predictions, of classes or of values."""
     if header.labels:
-        return class_figures(engine, rows, len(header.labels), metrics, event)
-    return value_figures(engine, rows, metrics, header.arguments.get("Quantile", 0.5))
+        return class_figures(db, rows, len(header.labels), metrics, event)
+    return value_figures(db, rows, metrics, header.arguments.get("Quantile", 0.5))
 
 
-def value_figures(engine: Engine, rows: str, metrics: Sequence[str], quantile: float = 0.5) -> Figures:
+def value_figures(db: Database, rows: str, metrics: Sequence[str], quantile: float = 0.5) -> Figures:
     """Measure the predictions `p` of a FROM item. It is read twice for `r2` and `ev`."""
-    dialect, error = engine.dialect, "y - p"
+    dialect, error = db.dialect, "y - p"
     mse, msle = _mean(squared_error(error)), _mean_squared_log_error("p")
     aggregates = {
         "rows": "count(*)",
@@ -143,10 +141,10 @@ def value_figures(engine: Engine, rows: str, metrics: Sequence[str], quantile: f
         "gamma_deviance": _mean(gamma_deviance("y", "p"), "y > 0 AND p > 0"),
     }
     if {"r2", "ev"} & set(metrics):
-        variance, error_variance = _variances(engine, rows, ["y", error])
+        variance, error_variance = _variances(db, rows, ["y", error])
         aggregates["r2"] = f"1 - {mse} / nullif({variance}, 0)"
         aggregates["ev"] = f"1 - {error_variance} / nullif({variance}, 0)"
-    found = engine.row(f"SELECT {', '.join(aggregates[name] for name in metrics)} FROM {rows}")
+    found = db.row(f"SELECT {', '.join(aggregates[name] for name in metrics)} FROM {rows}")
     return {name: math.nan if value is None else value for name, value in zip(metrics, found, strict=True)}
 
 
@@ -161,26 +159,26 @@ def _mean_squared_log_error(p: str) -> str:
     return _mean(f"pow(ln((1 + y) / (1 + {p})), 2)", f"y > -1 AND {p} > -1")
 
 
-def _variances(engine: Engine, rows: str, values: Sequence[str]) -> list[str]:
+def _variances(db: Database, rows: str, values: Sequence[str]) -> list[str]:
     """An aggregate for each value's weighted variance. It works around the mean, so that an offset costs no digits."""
     # Rounding must not move the mean of a constant.
     means = (f"least(greatest({_mean(value)}, min({value})), max({value}))" for value in values)
     variances = []
-    for value, mean in zip(values, engine.row(f"SELECT {', '.join(means)} FROM {rows}"), strict=True):
-        away = f"{value} - {engine.dialect.number(mean or 0)}"
+    for value, mean in zip(values, db.row(f"SELECT {', '.join(means)} FROM {rows}"), strict=True):
+        away = f"{value} - {db.dialect.number(mean or 0)}"
         variances.append(f"({_mean(squared_error(away))} - pow({_mean(away)}, 2))")
     return variances
 
 
-def class_figures(engine: Engine, rows: str, classes: int, metrics: Sequence[str], event: int | None = None) -> Figures:
+def class_figures(db: Database, rows: str, classes: int, metrics: Sequence[str], event: int | None = None) -> Figures:
     """Measure a FROM item's predicted class `guess` and its probabilities `p0`, `p1`, ...
 
     AUC, F1 and KS are those of the class `event`. Without one they are the second of two classes', or the mean.
     """
-    dialect, chances = engine.dialect, [f"p{k}" for k in range(classes)]
+    dialect, chances = db.dialect, [f"p{k}" for k in range(classes)]
     losses = f"sum(w * {log_loss(dialect.pick(chances, 'y'))}), sum(w * {brier(dialect, chances)})"
     sums = np.zeros((3, classes, classes))
-    for y, guess, *own in engine.rows(f"SELECT y, guess, sum(w), {losses} FROM {rows} GROUP BY y, guess"):
+    for y, guess, *own in db.rows(f"SELECT y, guess, sum(w), {losses} FROM {rows} GROUP BY y, guess"):
         sums[:, y, guess] = own
     counts, log_losses, briers = sums
     if not (total := counts.sum()):
@@ -197,7 +195,7 @@ def class_figures(engine: Engine, rows: str, classes: int, metrics: Sequence[str
     }
     if {"auc", "ks"} & set(metrics):
         ranking = template(__file__, "ranking", rows=ranked_rows(rows, events), double=dialect.type("DOUBLE"))
-        means = engine.row(f"SELECT avg(auc), avg(ks) FROM ({ranking})")
+        means = db.row(f"SELECT avg(auc), avg(ks) FROM ({ranking})")
         figures["auc"], figures["ks"] = (math.nan if mean is None else mean for mean in means)
     return {name: float(figures[name]) for name in metrics}
 

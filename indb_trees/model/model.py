@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -75,6 +75,29 @@ class Header:
     absent_value: str | None = None
     arguments: dict[str, Any] = field(default_factory=dict)
     statistics: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def input_types(self) -> Mapping[str, str]:
+        """Each input's SQL type in training, where the model knows it."""
+        return cast("Mapping[str, str]", self.statistics.get("types", {}))
+
+    @property
+    def has_probabilities(self) -> bool:
+        return bool(self.statistics.get("has_probabilities", True))
+
+    @property
+    def weight_column(self) -> str | None:
+        return cast("str | None", self.arguments.get("WeightColumn"))
+
+    @property
+    def class_weights(self) -> list[str] | None:
+        """The items of the argument ClassWeights."""
+        return cast("list[str] | None", self.arguments.get("ClassWeights"))
+
+    def judged_with(self, class_weights: list[str] | None, quantile: float | None) -> Header:
+        """This header, with the given arguments in place of those of training."""
+        given = {"ClassWeights": class_weights, "Quantile": quantile}
+        return replace(self, arguments=self.arguments | {name: own for name, own in given.items() if own is not None})
 
     @property
     def outputs(self) -> int:

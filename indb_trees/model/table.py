@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.dialect import Dialect
-from indb_trees.engines.base.engine import Engine
 from indb_trees.errors import Error
 from indb_trees.model import teradata
 from indb_trees.model.inputs import Input, Kind
@@ -28,35 +28,35 @@ _CODE = re.compile(r"-?([\d.]+(e[-+]?\d+)?|inf)")
 PORTABLE_TYPE = re.compile(r"[A-Z_ ]+(\(\d+,\d+\))?|ENUM\('([^']|'')*'(, '([^']|'')*')*\)")
 
 
-def store(engine: Engine, model: Model) -> str:
+def store(db: Database, model: Model) -> str:
     """Write the model to a scratch table."""
-    dialect = engine.dialect
+    dialect = db.dialect
     header = f"{dialect.typed(NODE_COLUMNS, 'NULL')}, {dialect.text(_details(model))} AS details"
     parts = [f"SELECT {FORMAT_VERSION} AS format_version, 'model' AS kind, {header}"]
     with ExitStack() as uploads:
         for kind, frame in (("node", model.nodes), ("surrogate", model.surrogates)):
             if frame is not None:
-                view = uploads.enter_context(engine.uploaded(frame, NODE_COLUMNS))
+                view = uploads.enter_context(db.scratch.uploaded(frame, NODE_COLUMNS))
                 parts.append(f"SELECT {FORMAT_VERSION}, '{kind}', *, NULL FROM {view}")
-        return engine.scratch("model", " UNION ALL ".join(parts))
+        return db.scratch.create("model", " UNION ALL ".join(parts))
 
 
-def load(engine: Engine, relation: str, shown: str) -> Model:
+def load(db: Database, relation: str, shown: str) -> Model:
     """Read and check the model in a FROM item, which messages call `shown`."""
     # One snapshot, because another session may replace the model between our queries.
-    with engine.transaction(is_reading=True):
-        return _read(engine, relation, shown)
+    with db.transaction(is_reading=True):
+        return _read(db, relation, shown)
 
 
-def _read(engine: Engine, relation: str, shown: str) -> Model:
-    types = {column.name.lower(): column.type for column in engine.columns(relation)}
+def _read(db: Database, relation: str, shown: str) -> Model:
+    types = {column.name.lower(): column.type for column in db.columns(relation)}
     present = set(types)
     if "format_version" not in present and present >= teradata.REQUIRED:
-        return teradata.read_tree(engine, relation, shown)
+        return teradata.read_tree(db, relation, shown)
     if not {"format_version", "kind", "details"} <= present:
         raise Error(f"{shown} is not a model table: it lacks the columns that a trainer's OutputTable has.")
-    stated, text = engine.dialect.try_cast("format_version", "INTEGER"), engine.dialect.type("VARCHAR")
-    headers = engine.rows(
+    stated, text = db.dialect.try_cast("format_version", "INTEGER"), db.dialect.type("VARCHAR")
+    headers = db.rows(
         f"SELECT {stated}, details::{text} FROM {relation} "
         f"WHERE kind::{text} = 'model' OR {stated} IS DISTINCT FROM {FORMAT_VERSION} ORDER BY 1 DESC LIMIT 2"
     )
@@ -74,9 +74,9 @@ def _read(engine: Engine, relation: str, shown: str) -> Model:
     if lost := sorted(set(NODE_COLUMNS) - present):
         raise damaged(f"the column {lost[0]} is missing")
     intact = [name for name, type in NODE_COLUMNS.items() if types[name] == type]
-    nodes = engine.frame(f"{typed_nodes(engine.dialect, relation, intact=intact)} ORDER BY 1 ASC, 2 ASC")
-    others = engine.frame(
-        f"{typed_nodes(engine.dialect, relation, surrogates=True, intact=intact)} ORDER BY 1 ASC, 2 ASC, output ASC"
+    nodes = db.frame(f"{typed_nodes(db.dialect, relation, intact=intact)} ORDER BY 1 ASC, 2 ASC")
+    others = db.frame(
+        f"{typed_nodes(db.dialect, relation, surrogates=True, intact=intact)} ORDER BY 1 ASC, 2 ASC, output ASC"
     )
     surrogates = others if len(others) else None
     try:

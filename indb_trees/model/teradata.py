@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.dialect import Dialect
-from indb_trees.engines.base.engine import Engine
 from indb_trees.errors import Error
 from indb_trees.model.inputs import Input, Kind, as_level
 from indb_trees.model.model import NODE_COLUMNS, Combine, Distribution, Header, Model
@@ -31,19 +31,19 @@ def fingerprint(dialect: Dialect, relation: str, columns: list[str]) -> str:
     return f"(SELECT md5({dialect.sorted_text(f'md5({split})')}) FROM {relation})"
 
 
-def read_tree(engine: Engine, relation: str, shown: str) -> Model:
-    present = {column.name.lower(): column.name for column in engine.columns(relation)}
+def read_tree(db: Database, relation: str, shown: str) -> Model:
+    present = {column.name.lower(): column.name for column in db.columns(relation)}
     items = (
-        f"{engine.dialect.as_text(engine.dialect.name(present[name]) if name in present else 'NULL')} AS {name}"
+        f"{db.dialect.as_text(db.dialect.name(present[name]) if name in present else 'NULL')} AS {name}"
         for name in [*REQUIRED, *_OPTIONAL]
     )
-    rows = engine.frame(f"SELECT {', '.join(items)} FROM {relation}").fillna("").to_dict("records")
+    rows = db.frame(f"SELECT {', '.join(items)} FROM {relation}").fillna("").to_dict("records")
     try:
         model = _TreeReader(rows).model()
     except (ValueError, KeyError, OverflowError, csv.Error) as error:
         raise Error(f"The Teradata model {shown} cannot be read: {error}.") from None
     columns = list(present.values())
-    (found,) = engine.row(f"SELECT {fingerprint(engine.dialect, relation, columns)}")
+    (found,) = db.row(f"SELECT {fingerprint(db.dialect, relation, columns)}")
     model.header.statistics.update(fingerprint=found, columns=columns)
     return model
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from indb_trees.cli.output import printable
 from indb_trees.errors import Error
 from indb_trees.explain.wording import Allowed, Wording
 from indb_trees.model.inputs import Kind
 from indb_trees.model.model import Model
 from indb_trees.model.times import time_text
+from indb_trees.report.printable import printable
 
 _MOST_LEVELS = 4
 

@@ -80,12 +80,11 @@ def _sections(model: StoredModel, table: str | None) -> Iterator[Section]:
 
 def _accuracy(model: StoredModel, table: str) -> tuple[list[Section], bool]:
     """The sections on a table that has the response, and whether the model can be judged on all of its rows."""
-    engine, sql = model._session.engine, model.quoted(table)
-    engine.make_ready()
-    with engine.errors(), engine.sparing_transaction(), engine.scratch_space(), engine.tuned():
-        data = Relation(sql, sql, engine.columns(sql), Span(table, 0, len(table)))
+    sql = model.quoted(table)
+    with model._session.database() as db, db.errors(), db.sparing_transaction(), db.scratch.space(), db.tuned():
+        data = Relation(sql, sql, db.columns(sql), Span(table, 0, len(table)))
         try:
-            accuracy = Accuracy.of(engine, model._model, data)
+            accuracy = Accuracy.of(db, model._model, data)
         except UnusableRows as error:
             return [("Accuracy", escape(f"Not measured. {error.message}"))], False
         sections: list[Section] = [(f"Accuracy on {table}", _facts(accuracy.facts()))]

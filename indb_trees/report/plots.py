@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from indb_trees.cli.output import printable
 from indb_trees.errors import Error
 from indb_trees.metrics.figures import Floats
 from indb_trees.model.inputs import Kind
 from indb_trees.report.outline import Branch
+from indb_trees.report.printable import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from indb_trees.engines.base.dialect import Dialect, RowDialect, Spelling
@@ -31,13 +32,25 @@ def compiles(dialect: Dialect, model: Model, rows: Rows) -> bool:
 
 
 def predictions(
-    dialect: Dialect, model: Model, table: str | None, rows: Rows, per_tree: bool = False, with_leaves: bool = False
+    dialect: Dialect,
+    model: Model,
+    rows: Rows,
+    model_table: Callable[[], str] | None = None,
+    *,
+    per_tree: bool = False,
+    with_leaves: bool = False,
+    prefers_join: bool = False,
 ) -> str:
     """A query with the carried columns, `prediction`, `lower` and `upper`, and `tree` if `per_tree`.
 
     A classifier adds `label` (the prediction as text), `prob`, and `p{k}` for each class.
-    It compiles a small model, unless it is given the model's `table`.
+    `model_table` gives a FROM item of the stored model, if a scorer needs one.
     """
+    is_compiled = compiles(dialect, model, rows) and not per_tree
+    if isinstance(dialect, RowDialect):
+        table = None if is_compiled else "walked"
+    else:
+        table = model_table() if model_table and (prefers_join or not is_compiled) else None
 
     def query(sql: str, carries: bool) -> str:
         own = replace(rows, sql=sql, carried=rows.carried * carries)

@@ -16,6 +16,7 @@ from indb_trees.engines.postgresql.target import PostgreSQLTarget
 from indb_trees.errors import Error
 from indb_trees.model.inputs import Input, Kind
 from indb_trees.model.model import Model
+from indb_trees.model.table import written_out
 from indb_trees.score.matching import input_value
 from indb_trees.score.predictions import predictions
 from indb_trees.score.rows import PASSING, Rows
@@ -24,15 +25,20 @@ from indb_trees.score.rows import PASSING, Rows
 _NOT_ONLY_TEXT = re.compile(r"(?i)[-+.\d]|(true|false|inf|infinity)$|interval\b")
 
 
-def for_duckdb(model: Model, relation: str, nodes: str | None = None) -> str:
-    """Given a FROM item of the model's `nodes`, it joins that. An output replaces the table's column of its name."""
+def for_duckdb(model: Model, relation: str, may_join: bool = False) -> str:
+    """If it `may_join`, it joins a large model's nodes. An output replaces the table's column of its name."""
     target, outputs = DuckDBTarget(_input_names(model)), output_columns(model)
     dialect = target.dialect
     taken = ", ".join(f"lower({dialect.text(name)})" for name in outputs)
     kept = rf"COLUMNS(lambda indb_name: lower(indb_name) NOT IN ({taken})) AS '{PASSING}\0'"
     rows = Rows(f"SELECT {', '.join([kept, *_inputs(target, model)])} FROM {relation} AS {TABLE}", 0, passes_all=True)
     own = rf"COLUMNS('(?s)^{PASSING}(.*)') AS '\1'"
-    return dialect.select([own, *_items(dialect, outputs)], predictions(dialect, model, nodes, rows))
+    return dialect.select(
+        [own, *_items(dialect, outputs)],
+        predictions(dialect, model, rows, lambda: written_out(dialect, model))
+        if may_join
+        else predictions(dialect, model, rows),
+    )
 
 
 def for_postgresql(model: Model, table: tuple[str, ...]) -> str:
@@ -59,7 +65,7 @@ def for_postgresql(model: Model, table: tuple[str, ...]) -> str:
         if item.kind is not Kind.NUMBER or may_be_boolean:
             converted[slot] = _families(model, item)
     rows = Rows(f"SELECT {', '.join(items)} FROM {target.sources(converted)} OFFSET 0", 0)
-    scored = dialect.select(_items(dialect, outputs), predictions(dialect, model, None, rows))
+    scored = dialect.select(_items(dialect, outputs), predictions(dialect, model, rows))
     return with_aliases(
         f"SELECT {TABLE}.*, {', '.join(map(dialect.name, outputs))} "
         f"FROM {target.table(table)}, LATERAL ({scored}) AS indb_scores"
@@ -72,7 +78,7 @@ def for_spark(model: Model, table: tuple[str, ...]) -> str:
     dialect = target.dialect
     items = [f"struct({TABLE}.*) AS c0", *_inputs(target, model)]
     rows = Rows(f"SELECT {', '.join(items)} FROM {dialect.name(*table)} AS {TABLE}", 1)
-    scored = dialect.select(["c0.*", *_items(dialect, outputs)], predictions(dialect, model, None, rows))
+    scored = dialect.select(["c0.*", *_items(dialect, outputs)], predictions(dialect, model, rows))
     return f"SELECT * FROM ({scored}) WHERE TRUE OR struct({', '.join(map(dialect.name, outputs))}) IS NULL"
 
 

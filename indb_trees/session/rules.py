@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from indb_trees.engines.base.engine import Engine, TableName
+from indb_trees.engines.base.catalog import TableName
+from indb_trees.engines.base.engine import Engine
 from indb_trees.syntax.nodes import Comment, TableRules
 
 _SET = "Teradata SET table."
@@ -16,7 +17,7 @@ def enforce(engine: Engine, rules: TableRules) -> None:
         if _is_marked(engine, rules.table, _SET):
             _drop_copies(engine, rules.table)
         return
-    location = engine.locate(TableName(rules.table, rules.is_temporary))
+    location = engine.catalog.locate(TableName(rules.table, rules.is_temporary))
     table = dialect.name(*location)
     if rules.is_set:
         _drop_copies(engine, location)
@@ -43,13 +44,13 @@ def _write_comment(engine: Engine, table: str, sentences: list[str]) -> None:
 def _is_marked(engine: Engine, table: tuple[str, ...], mark: str) -> bool:
     """Whether the table that the engine takes this name for has the mark."""
     namesakes = [location for location in engine.commented(mark) if location[-1].lower() == table[-1].lower()]
-    return any(engine.reads(engine.dialect.name(*table), location) for location in namesakes)
+    return any(engine.catalog.reads(engine.dialect.name(*table), location) for location in namesakes)
 
 
 def empty_if_committed(engine: Engine) -> None:
     if not engine.in_transaction():
         for location in engine.commented(_EMPTIES):
-            if location == engine.locate(TableName(location[-1:], temporary=True)):
+            if location == engine.catalog.locate(TableName(location[-1:], temporary=True)):
                 engine.run(f"DELETE FROM {engine.dialect.name(*location)}")
 
 
@@ -57,4 +58,4 @@ def _drop_copies(engine: Engine, location: tuple[str, ...]) -> None:
     table = engine.dialect.name(*location)
     distinct = f"SELECT DISTINCT * FROM {table}"
     if engine.row(f"SELECT (SELECT count(*) FROM {table}) > (SELECT count(*) FROM ({distinct}))")[0]:
-        engine.refill(location, f"SELECT * FROM {engine.scratch('distinct', distinct)}")
+        engine.refill(location, f"SELECT * FROM {engine.scratch.create('distinct', distinct)}")

@@ -56,6 +56,16 @@ class Session:
         finally:
             self.engine.variables, self.engine.parameters = {}, {}
 
+    @contextmanager
+    def database(self) -> Iterator[Engine]:
+        """The database, for work that is no statement of the user's."""
+        self.engine.make_ready()
+        yield self.engine
+
+    def in_default_dialect(self) -> Session:
+        """A session on the same engine, whose statements are the engine's own SQL."""
+        return Session(self.engine, is_teradata=False)
+
     def run(self, sql: str, parameters: Parameters, defer: Send | None = None) -> Step:
         """Run a script, and give its last step. `defer` takes the place of `Engine.send` for the last statement."""
         last = Step(Fetched())

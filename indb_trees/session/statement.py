@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from typing import cast
 
+from indb_trees.engines.base.catalog import TableName
 from indb_trees.engines.base.engine import Engine
 from indb_trees.engines.base.results import Result, Send
 from indb_trees.errors import Error, pointing_at
 from indb_trees.functions.framework.binding import bind, function_named
-from indb_trees.functions.framework.outputs import check_together
 from indb_trees.functions.framework.relation import Relation
 from indb_trees.functions.framework.running import Job, Query
 from indb_trees.functions.framework.spec import Trainer
@@ -56,8 +56,8 @@ class Rewriter:
             with self.engine.sparing_transaction() if self.calls else nullcontext():
                 sql = self._sql(statement.body)
             return (self.defer or self.engine.send)(sql, None)
-        with self.engine.sparing_transaction(), self.engine.scratch_space():
-            check_together(self.engine, [self.calls[call] for call in jobs], statement.target)
+        with self.engine.sparing_transaction(), self.engine.scratch.space():
+            self._check_writable_together(jobs)
             if jobs and not feeder:
                 self._rehearse()
             for call in jobs:
@@ -74,6 +74,18 @@ class Rewriter:
                 if statement.comment:
                     restore(self.engine, statement.comment, marks)
             return result
+
+    def _check_writable_together(self, jobs: list[Call]) -> None:
+        """Raise unless one transaction can write the jobs' OUT tables, and the statement's own table."""
+        created = [table for call in jobs for table, _ in self.calls[call].outputs.values()]
+        if not created:
+            return
+        target, changed = self.statement.target, None
+        if target and target.is_new:
+            created.append(TableName(target.table, target.is_temporary))
+        elif target:
+            changed = target.table
+        self.engine.check_writable_together(created, changed)
 
     def _inputs(self, *calls: Call) -> list[Input]:
         return [source for call in calls for source in self.calls[call].inputs.values()]
@@ -92,7 +104,7 @@ class Rewriter:
             for depth, table in reversed(list(enumerate(needed))):
                 if self.statement.mentions[table.name] > 2 and table not in self._snapshots:
                     rows = self._standing_alone(self.engine.dialect.name(table.written), needed[depth:])
-                    self._snapshots[table] = self.engine.scratch("common", f"SELECT * FROM {rows}")
+                    self._snapshots[table] = self.engine.scratch.create("common", f"SELECT * FROM {rows}")
                     self._runners = {own: runner for own, runner in self._runners.items() if own in self.jobs}
         if self._snapshots:
             del self._runners[call]

@@ -13,7 +13,6 @@ from indb_trees.syntax.nodes import Statement
 from indb_trees.syntax.parser import parse_statement
 from indb_trees.syntax.switch import switch_in
 from indb_trees.syntax.teradata import bteq, spellings
-from indb_trees.syntax.teradata.idioms import IDIOMS
 from indb_trees.syntax.teradata.statements import Translation
 from indb_trees.syntax.tokens import Token, tokenize
 
@@ -34,7 +33,7 @@ def parse_script(
     sql: str, dialect: Dialect, is_teradata: bool, has_parameters: bool = True
 ) -> tuple[list[Statement], list[str]]:
     """The statements, and a notice for each skipped line. `is_teradata` holds until a statement sets the dialect."""
-    idioms = IDIOMS[dialect.title]
+    idioms = dialect.teradata_idioms()
     statements: list[Statement] = []
     notices: list[str] = []
     position = 0
@@ -57,7 +56,7 @@ def parse_script(
 
 def advice_on(error: Error, sql: str, dialect: Dialect) -> str | None:
     """What to tell the user if the engine refused SQL because it is Teradata's."""
-    tokens = tokenize(sql, 0, IDIOMS[dialect.title].has_own_quotes)
+    tokens = tokenize(sql, 0, dialect.teradata_idioms().has_own_quotes)
     for _, statement in groupby(tokens, lambda token: token.key == ";"):
         if spelling := spellings.spelling_behind(error, list(statement)):
             return spellings.advice(spelling)
@@ -93,7 +92,7 @@ def _statement(tokens: list[Token], dialect: Dialect, is_teradata: bool) -> Stat
 
 
 def _translated(tokens: list[Token], dialect: Dialect) -> Statement:
-    translation = Translation(idioms := IDIOMS[dialect.title])
+    translation = Translation(idioms := dialect.teradata_idioms())
     translated = list(flattened(translation.statement(grouped(tokens))))
     if idioms.has_own_quotes:
         translated = [_requoted(token, dialect) for token in translated]

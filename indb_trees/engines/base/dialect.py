@@ -12,6 +12,8 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from indb_trees.engines.base.idioms import Idioms
+
 # How a text starts if it has a date, or only a time; and how a time zone follows the time.
 _DATED = r"^\s*([-+]?\d{4,}[-/]|[-+]?infinity\s*$)"
 _FAR_DATE = r"^\s*[-+]?\d{6,}-[^:]*$"
@@ -128,6 +130,14 @@ class Dialect(Spelling, ABC):
     serial: ClassVar[str] = "row_number() OVER ()"
     # The same in an update, if that cannot use `serial`.
     row_id: ClassVar[str | None] = None
+
+    @abstractmethod
+    def teradata_idioms(self) -> Idioms:
+        """How the engine says what Teradata's SQL means."""
+
+    def plans(self) -> Sequence[type]:
+        """The engine's own subclasses of `Plan`. They import numpy and pandas, so they are loaded on first use."""
+        return ()
 
     def own_name(self, name: str) -> str:
         """The name of an output column that we make up."""

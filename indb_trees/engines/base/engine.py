@@ -7,15 +7,16 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 from uuid import uuid4
 
 from numpy.typing import NDArray
 
+from indb_trees.engines.base.catalog import TableName
 from indb_trees.engines.base.dialect import Column, Dialect
 from indb_trees.engines.base.results import Result, Row
+from indb_trees.engines.base.scratch import Scratch
 from indb_trees.errors import Error, masked
 
 if TYPE_CHECKING:
@@ -29,15 +30,6 @@ _log = logging.getLogger("indb_trees.sql")
 def log(sql: str) -> None:
     if _log.isEnabledFor(logging.DEBUG):
         _log.debug("%s", masked(sql))
-
-
-@dataclass(frozen=True)
-class TableName:
-    parts: tuple[str, ...]
-    temporary: bool = False
-
-    def __str__(self) -> str:
-        return ".".join(self.parts)
 
 
 class Engine(ABC):
@@ -57,6 +49,17 @@ class Engine(ABC):
         self._prefix = f"indb_{uuid4().hex[:8]}"
         self._serial = count()
         self._scratch: list[str] = []
+
+    @property
+    def scratch(self) -> Scratch:
+        return Scratch(self)
+
+    @property
+    def catalog(self) -> Self:
+        return self
+
+    def check_writable_together(self, created: Sequence[TableName], changed: tuple[str, ...] | None) -> None:  # noqa: B027
+        """Raise unless one transaction can create these tables and change that one."""
 
     # The user's statements
 
@@ -106,7 +109,7 @@ class Engine(ABC):
     def fresh_name(self, purpose: str) -> str:
         return f"{self._prefix}_{purpose}_{next(self._serial)}"
 
-    def scratch(self, purpose: str, query: str, rows: int | None = None) -> str:
+    def create_scratch(self, purpose: str, query: str, rows: int | None = None) -> str:
         """Store `query`, of about so many `rows`, in a table that lasts until `drop` or the end of `scratch_space`."""
         name = self.fresh_name(purpose)
         self._scratch.append(name)
@@ -115,7 +118,7 @@ class Engine(ABC):
 
     def numbered(self, purpose: str, query: str) -> str:
         """A FROM item over `scratch` that adds `row_id`, which rises in the order of the rows."""
-        return self.scratch(purpose, f"SELECT {self.dialect.serial} AS row_id, * FROM ({query})")
+        return self.create_scratch(purpose, f"SELECT {self.dialect.serial} AS row_id, * FROM ({query})")
 
     @abstractmethod
     def in_place(self, relation: str) -> str | None:
@@ -137,7 +140,7 @@ class Engine(ABC):
     def scratch_frame(self, purpose: str, frame: pd.DataFrame, types: Mapping[str, str]) -> str:
         """Store `frame`, with each column cast to its SQL type, in a scratch table."""
         with self.uploaded(frame, types) as view:
-            return self.scratch(purpose, f"SELECT * FROM {view}")
+            return self.create_scratch(purpose, f"SELECT * FROM {view}")
 
     def drop(self, *names: str) -> None:
         for name in names:

@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indb_trees.engines.base.dialect import Clock, Column, Dialect, Family
+from indb_trees.engines.base.idioms import Idioms
+from indb_trees.engines.duckdb.teradata import IDIOMS
 
 _LONG_LIST = 3000
 # Up to this many, searching a list from its start is the quickest.
@@ -28,6 +30,14 @@ class DuckDBDialect(Dialect):
         # The parser stops at a NUL.
         pieces = [Dialect.text(self, piece) for piece in value.split("\0")]
         return pieces[0] if len(pieces) == 1 else f"({' || chr(0) || '.join(pieces)})"
+
+    def teradata_idioms(self) -> Idioms:
+        return IDIOMS
+
+    def plans(self) -> Sequence[type]:
+        from indb_trees.engines.duckdb.plans import PLANS
+
+        return PLANS
 
     def file(self, path: str) -> str:
         return self.text(path)

@@ -17,8 +17,9 @@ from weakref import ref
 import duckdb
 from numpy.typing import NDArray
 
+from indb_trees.engines.base.catalog import TableName
 from indb_trees.engines.base.dialect import Column, Family
-from indb_trees.engines.base.engine import Engine, Parameters, TableName, log
+from indb_trees.engines.base.engine import Engine, Parameters, log
 from indb_trees.engines.base.results import Fetched, Result, Row
 from indb_trees.engines.duckdb.csv import csv_relation, is_csv
 from indb_trees.engines.duckdb.dialect import DuckDBDialect
@@ -166,7 +167,7 @@ class DuckDBEngine(Engine):
 
     def numbered(self, purpose: str, query: str) -> str:
         # Numbering the rows on the way would keep to one thread.
-        return f"(SELECT rowid AS row_id, * FROM {self.scratch(purpose, query)})"
+        return f"(SELECT rowid AS row_id, * FROM {self.create_scratch(purpose, query)})"
 
     def in_place(self, relation: str) -> str | None:
         return relation if self.is_plain_scan(relation) else None
@@ -317,8 +318,15 @@ class DuckDBEngine(Engine):
                 return *option, name
         raise Error(f"Cannot create {table}: there is no schema or database named {'.'.join(place)}.")
 
-    def check_writable_together(self, locations: Sequence[tuple[str, ...]]) -> None:
-        """Raise unless one transaction can write to all these tables: DuckDB lets it write to one database."""
+    def check_writable_together(self, created: Sequence[TableName], changed: tuple[str, ...] | None) -> None:
+        """DuckDB lets a transaction write to one database."""
+        locations: list[tuple[str, ...]] = []
+        # A table that cannot be found is for its own call or statement to report.
+        with suppress(Error):
+            for table in created:
+                locations.append(self.locate(table))
+            if changed:
+                locations += self.tables_read(self.dialect.name(*changed)) - {()}
         stored = {location[0].lower(): location for location in locations if location[0] != "temp"}
         if len(stored) > 1:
             raise Error(

@@ -14,6 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indb_trees.engines.base.dialect import Clock, Column, Family, RowDialect, Spelling, Unquoted
+from indb_trees.engines.base.idioms import Idioms
+from indb_trees.engines.postgresql.teradata import IDIOMS
 from indb_trees.engines.postgresql.texts import date_text, float_text, instant_text, interval_text
 from indb_trees.errors import Error
 
@@ -80,6 +82,14 @@ class PostgreSQLDialect(PostgreSQLSpelling, RowDialect):
     def own_name(self, name: str) -> str:
         # So that a script finds it under any spelling without quotes.
         return folded(Unquoted(name))
+
+    def teradata_idioms(self) -> Idioms:
+        return IDIOMS
+
+    def plans(self) -> Sequence[type]:
+        from indb_trees.engines.postgresql.plans import PLANS
+
+        return PLANS
 
     def file(self, path: str) -> str:
         raise Error("PostgreSQL cannot read a file in ON. Load it into a table first.")

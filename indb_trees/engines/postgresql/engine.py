@@ -15,9 +15,10 @@ from psycopg.pq import ExecStatus, Format
 from psycopg.rows import tuple_row
 from psycopg.types.string import TextBinaryLoader
 
+from indb_trees.engines.base.catalog import TableName
 from indb_trees.engines.base.copying import CopyingEngine, with_integers
 from indb_trees.engines.base.dialect import Column, Family
-from indb_trees.engines.base.engine import Parameters, TableName, log
+from indb_trees.engines.base.engine import Parameters, log
 from indb_trees.engines.base.results import Fetched, Result, Row, frame_of
 from indb_trees.engines.postgresql.aliases import with_aliases
 from indb_trees.engines.postgresql.dialect import MAX_NAME_BYTES, PostgreSQLDialect, folded

@@ -14,6 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indb_trees.engines.base.dialect import Clock, Column, Family, RowDialect, Spelling
+from indb_trees.engines.base.idioms import Idioms
+from indb_trees.engines.spark.teradata import IDIOMS
 from indb_trees.errors import Error
 
 # A map is searched from its start, so more levels than this are dealt into several.
@@ -52,6 +54,14 @@ class SparkDialect(SparkSpelling, RowDialect):
 
     def parameter(self, name: str) -> str:
         return f":{name}"
+
+    def teradata_idioms(self) -> Idioms:
+        return IDIOMS
+
+    def plans(self) -> Sequence[type]:
+        from indb_trees.engines.spark.plans import PLANS
+
+        return PLANS
 
     def file(self, path: str) -> str:
         form = PurePosixPath(path.lower()).suffix.removeprefix(".") or "parquet"

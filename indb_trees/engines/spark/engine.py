@@ -16,9 +16,10 @@ from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
+from indb_trees.engines.base.catalog import TableName
 from indb_trees.engines.base.copying import CopyingEngine, with_integers
 from indb_trees.engines.base.dialect import Column
-from indb_trees.engines.base.engine import Parameters, TableName, log
+from indb_trees.engines.base.engine import Parameters, log
 from indb_trees.engines.base.results import Fetched, Result, Row, frame_of
 from indb_trees.engines.spark.dialect import SparkDialect
 from indb_trees.engines.spark.values import Lazy, column_of, message_of, rows_of

@@ -30,20 +30,20 @@ class _ClassEvaluation(Job):
 
     def counts(self, listed: Sequence[str] = ()) -> tuple[list[str], Floats]:
         """The classes, those `listed` first, and the rows without a NULL by observed and predicted class."""
-        engine, dialect, table = self.engine, self.dialect, self.table("InputTable")
+        db, dialect, table = self.db, self.dialect, self.table("InputTable")
         raw = ", ".join(f"{groupable(dialect, column)} AS c{i}" for i, column in enumerate(self.compared))
         labels = ", ".join(f"{label_of(dialect, f'c{i}', column)} AS l{i}" for i, column in enumerate(self.compared))
         # Stored first, or the planner would write every row's labels as text, to filter before it groups.
-        counted = engine.scratch("pairs", f"SELECT {raw}, count(*) AS n FROM {table.sql} GROUP BY 1, 2")
+        counted = db.scratch.create("pairs", f"SELECT {raw}, count(*) AS n FROM {table.sql} GROUP BY 1, 2")
         pairs = f"(SELECT * FROM (SELECT {labels}, n FROM {counted}) WHERE l0 IS NOT NULL AND l1 IS NOT NULL)"
         with pointing_at(table.span):
-            names = self._class_names([distinct_labels(engine, pairs, f"l{i}", self.compared[i]) for i in (0, 1)])
+            names = self._class_names([distinct_labels(db, pairs, f"l{i}", self.compared[i]) for i in (0, 1)])
         found = sorted({*names[0].values(), *names[1].values()})
         with suppress(ValueError):
             found = sorted(found, key=float)
         classes = list(dict.fromkeys([*self.spelt(listed, found), *found]))
         numbers, counts = {label: k for k, label in enumerate(classes)}, np.zeros((len(classes), len(classes)))
-        for observed, predicted, count in engine.rows(f"SELECT l0, l1, sum(n) FROM {pairs} GROUP BY l0, l1"):
+        for observed, predicted, count in db.rows(f"SELECT l0, l1, sum(n) FROM {pairs} GROUP BY l0, l1"):
             counts[numbers[names[0][observed]], numbers[names[1][predicted]]] += int(count)
         return classes, counts
 

@@ -60,15 +60,15 @@ class RegressionEvaluation(_Evaluation):
         }
 
     def run(self, progress: Progress) -> None:
-        engine, call, table = self.engine, self.call, self.table("InputTable")
+        db, call, table = self.db, self.call, self.table("InputTable")
         plain = list(dict.fromkeys("R2" if metric in _NEEDS else metric for metric in self.metrics))
         # The rows are read more than once, so they are stored unless they are a table already.
-        with engine.transaction(is_reading=True):
-            stored = engine.in_place(table.sql)
+        with db.transaction(is_reading=True):
+            stored = db.scratch.in_place(table.sql)
             values = f"SELECT {self.values}, {self.dialect.number(1)} AS w FROM {stored or table.sql}"
             rows = f"(SELECT * FROM ({values}) WHERE y IS NOT NULL AND p IS NOT NULL)"
-            rows = rows if stored else engine.scratch("values", f"SELECT * FROM {rows}")
-            found = value_figures(engine, rows, ["rows", *(_METRICS[name] for name in plain)])
+            rows = rows if stored else db.scratch.create("values", f"SELECT * FROM {rows}")
+            found = value_figures(db, rows, ["rows", *(_METRICS[name] for name in plain)])
         if not (count := found["rows"]):
             raise Error(f"{table.shown} has no row with both an observation and a prediction.", table.span)
         figures = {name: found[_METRICS[name]] for name in plain}
@@ -100,17 +100,17 @@ class Roc(_Evaluation):
         self.score = self.number("ProbabilityColumn")
 
     def run(self, progress: Progress) -> None:
-        engine, dialect, call, table = self.engine, self.dialect, self.call, self.table("InputTable")
+        db, dialect, call, table = self.db, self.dialect, self.call, self.table("InputTable")
         id = dialect.name(self.id.name) if self.id else "0"
         model = identity(dialect, id, self.id) if self.id else id
         items = f"{model} AS model, {self.score} AS score, {groupable(dialect, self.observed)} AS observed"
-        stored = engine.scratch(
+        stored = db.scratch.create(
             "scores",
             f"SELECT * FROM (SELECT {items} FROM {table.sql}) "
             "WHERE score IS NOT NULL AND model IS NOT NULL AND observed IS NOT NULL",
         )
         rows = self._with_positives(stored)
-        low, high = engine.row(f"SELECT min(score), max(score) FROM {stored}")
+        low, high = db.row(f"SELECT min(score), max(score) FROM {stored}")
         if low < 0 or high > 1:
             raise call.error(
                 "ProbabilityColumn", f"Probabilities lie from 0 to 1, but one is {low if low < 0 else high:g}."
@@ -127,7 +127,7 @@ class Roc(_Evaluation):
                 one=dialect.number(1),
             )
             query = f"SELECT {shown}threshold_value, tpr, fpr FROM ({curve}) ORDER BY model ASC, threshold_value ASC"
-            self.contents["OutputTable"] = self.contents[RESULT] = f"SELECT * FROM {engine.scratch('curve', query)}"
+            self.contents["OutputTable"] = self.contents[RESULT] = f"SELECT * FROM {db.scratch.create('curve', query)}"
         if self.areas:
             ranking = template(
                 __file__,
@@ -137,20 +137,20 @@ class Roc(_Evaluation):
                 double=dialect.type("DOUBLE"),
             )
             items = ", ".join(f"{sql} AS {self.quoted(name)}" for name, sql in self.areas.items())
-            areas = engine.scratch("areas", f"SELECT {shown}{items} FROM ({ranking}) ORDER BY model ASC")
+            areas = db.scratch.create("areas", f"SELECT {shown}{items} FROM ({ranking}) ORDER BY model ASC")
             self.contents[RESULT] = f"SELECT * FROM {areas}"
 
     def _with_positives(self, stored: str) -> str:
         """A FROM item of the rows that have a class, with 1 as `positive` if it is the PositiveLabel, and else 0."""
-        engine, dialect, wanted = self.engine, self.dialect, self.call["PositiveLabel"]
+        db, dialect, wanted = self.db, self.dialect, self.call["PositiveLabel"]
         label, values = (
             label_of(dialect, "observed", self.observed),
-            engine.scratch("values", f"SELECT DISTINCT observed FROM {stored}"),
+            db.scratch.create("values", f"SELECT DISTINCT observed FROM {stored}"),
         )
         with pointing_at(self.call.given["ObservationColumn"].span):
-            labels = distinct_labels(engine, values, label, self.observed)
+            labels = distinct_labels(db, values, label, self.observed)
         if (k := Classes(labels, self.observed.family is Family.BOOLEAN).find(wanted)) is None:
             raise self.call.error("PositiveLabel", f"No row with a probability has the PositiveLabel '{wanted}'.")
         positive = f"({label} = {dialect.text(labels[k])})::INTEGER AS positive"
-        classes = engine.scratch("classes", f"SELECT observed, {positive} FROM {values} WHERE {label} IS NOT NULL")
+        classes = db.scratch.create("classes", f"SELECT observed, {positive} FROM {values} WHERE {label} IS NOT NULL")
         return f"(SELECT model, score, positive FROM {stored} JOIN {classes} USING (observed))"

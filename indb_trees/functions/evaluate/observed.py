@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.dialect import Column, Dialect, Family
-from indb_trees.engines.base.engine import Engine
 from indb_trees.errors import Error
 from indb_trees.functions.framework.relation import Relation
 from indb_trees.functions.train.weighting import class_weights
@@ -39,9 +39,9 @@ def label_of(dialect: Dialect, sql: str, column: Column) -> str:
     return read_label(dialect, sql, column, Kind.of(column, categorical=True))
 
 
-def distinct_labels(engine: Engine, rows: str, label: str, column: Column) -> list[str]:
+def distinct_labels(db: Database, rows: str, label: str, column: Column) -> list[str]:
     """The values of the text `label` in `rows`, in order. They come from `column`."""
-    found = engine.rows(f"SELECT DISTINCT {label} FROM {rows} WHERE {label} IS NOT NULL LIMIT {MAX_CLASSES + 1}")
+    found = db.rows(f"SELECT DISTINCT {label} FROM {rows} WHERE {label} IS NOT NULL LIMIT {MAX_CLASSES + 1}")
     if len(found) > MAX_CLASSES:
         raise UnusableRows(f"{column.name} has more than {MAX_CLASSES} classes, which is the limit.")
     return sorted(text for (text,) in found)
@@ -49,7 +49,7 @@ def distinct_labels(engine: Engine, rows: str, label: str, column: Column) -> li
 
 def trained_weight(header: Header, data: Relation) -> Column | None:
     """The column that weighted the training rows. Rows that come without it each stand for one."""
-    name = header.arguments.get("WeightColumn")
+    name = header.weight_column
     return data.find(name) if name else None
 
 
@@ -65,46 +65,46 @@ class Observed:
     unknown: list[str]
 
 
-def observed_rows(engine: Engine, model: Model, values: Rows, response: Column, weight: Column | None) -> Observed:
+def observed_rows(db: Database, model: Model, values: Rows, response: Column, weight: Column | None) -> Observed:
     """Store and check dense rows that carry the response, and then any weight. The model's arguments weigh classes."""
-    dialect, header = engine.dialect, model.header
+    dialect, header = db.dialect, model.header
     answer = (label_of if header.labels else checked_number)(dialect, "c0", response)
     w = checked_number(dialect, "c1", weight) if weight else dialect.number(1)
     inputs = "".join(f", x{slot}" for slot in range(len(model.used_inputs)))
-    table = engine.scratch("observed", f"SELECT {answer} AS answer, {w} AS w{inputs} FROM ({values.sql})")
+    table = db.scratch.create("observed", f"SELECT {answer} AS answer, {w} AS w{inputs} FROM ({values.sql})")
     if weight:
-        _check_range(engine, f"{table} WHERE answer IS NOT NULL", "w", 0, f"The weight {weight.name}")
+        _check_range(db, f"{table} WHERE answer IS NOT NULL", "w", 0, f"The weight {weight.name}")
     usable = f"(SELECT * FROM {table} WHERE answer IS NOT NULL AND w > 0)"
     y, unknown = "answer", list[str]()
     if header.labels:
-        y, unknown = _class_numbers(engine, usable, header.labels, response, header.response_type == "BOOLEAN")
+        y, unknown = _class_numbers(db, usable, header.labels, response, header.response_type == "BOOLEAN")
     else:
-        _check_range(engine, f"{usable} WHERE TRUE", "answer", -MAX_MAGNITUDE, f"The response {response.name}")
+        _check_range(db, f"{usable} WHERE TRUE", "answer", -MAX_MAGNITUDE, f"The response {response.name}")
     rows = f"(SELECT * FROM (SELECT {y} AS y, w{inputs} FROM {usable}) WHERE y IS NOT NULL)"
-    if not engine.rows(f"SELECT 1 FROM {rows} LIMIT 1"):
+    if not db.rows(f"SELECT 1 FROM {rows} LIMIT 1"):
         wanted = f"one of the model's classes, such as '{header.labels[0]}'," if header.labels else "a number"
         raise UnusableRows(f"There is no usable row: one needs {wanted} in {response.name}, and a weight above 0.")
     factor = "1"
-    if items := header.arguments.get("ClassWeights"):
-        factor = dialect.lookup(class_weights(engine, items, header.labels, rows), "DOUBLE", "y")
+    if items := header.class_weights:
+        factor = dialect.lookup(class_weights(db, items, header.labels, rows), "DOUBLE", "y")
     return Observed(rows, factor, unknown)
 
 
 def _class_numbers(
-    engine: Engine, rows: str, labels: Sequence[str], response: Column, is_boolean_model: bool
+    db: Database, rows: str, labels: Sequence[str], response: Column, is_boolean_model: bool
 ) -> tuple[str, list[str]]:
     """SQL for the class of each `answer`, and the answers that have none."""
-    dialect, classes = engine.dialect, Classes(labels, is_boolean_model or response.family is Family.BOOLEAN)
+    dialect, classes = db.dialect, Classes(labels, is_boolean_model or response.family is Family.BOOLEAN)
     answer = dialect.as_text("answer")
-    found = {label: classes.find(label) for label in distinct_labels(engine, rows, answer, response)}
+    found = {label: classes.find(label) for label in distinct_labels(db, rows, answer, response)}
     known = {label: number for label, number in found.items() if number is not None}
     y = dialect.lookup(known.values(), "INTEGER", dialect.level_number(answer, list(known)))
     return y, [label for label in found if label not in known]
 
 
-def _check_range(engine: Engine, filtered_rows: str, value: str, least: float, subject: str) -> None:
-    is_in_range = f"{value} BETWEEN {engine.dialect.number(least)} AND {engine.dialect.number(MAX_MAGNITUDE)}"
-    count, wrong = engine.row(f"SELECT count(*), min({value}) FROM {filtered_rows} AND ({is_in_range}) IS NOT TRUE")
+def _check_range(db: Database, filtered_rows: str, value: str, least: float, subject: str) -> None:
+    is_in_range = f"{value} BETWEEN {db.dialect.number(least)} AND {db.dialect.number(MAX_MAGNITUDE)}"
+    count, wrong = db.row(f"SELECT count(*), min({value}) FROM {filtered_rows} AND ({is_in_range}) IS NOT TRUE")
     if count:
         shown = "NULL" if wrong is None else f"{wrong:g}"
         raise UnusableRows(f"{subject} must be a number from {least:g} to {MAX_MAGNITUDE:g}, but one is {shown}.")

@@ -15,7 +15,7 @@ from indb_trees.metrics.figures import Floats
 from indb_trees.model.inputs import Input, Kind
 from indb_trees.model.model import Distribution, Model
 from indb_trees.model.times import time_text
-from indb_trees.score.predictions import compiles, predictions
+from indb_trees.score.predictions import predictions
 from indb_trees.score.rows import Rows, densified
 
 USUAL_POINTS, USUAL_LEVELS = 20, 100
@@ -46,20 +46,20 @@ class PartialDependence(Job):
         self.columns |= {"prediction": "DOUBLE", "numeric_value": "DOUBLE", "levels_left_out": "BIGINT"}
 
     def run(self, progress: Progress) -> None:
-        applying, engine, call = self.applying, self.engine, self.call
+        applying, db, call = self.applying, self.db, self.call
         # An input that no split uses still gets its flat line.
         applying.use(self.names)
         self.model = model = applying.model
         self.inputs = [f"x{slot}" for slot in range(len(model.used_inputs))]
         rows: list[list[object]] = []
         if self.names:
-            self.rows = engine.scratch("rows", densified(self.dialect, model, applying.rows(carried=[])).sql)
-            self.sample, self.count = draw_sample(engine, self.rows, self.inputs, call["MaxRows"], call["Seed"])
+            self.rows = db.scratch.create("rows", densified(self.dialect, model, applying.rows(carried=[])).sql)
+            self.sample, self.count = draw_sample(db, self.rows, self.inputs, call["MaxRows"], call["Seed"])
             if not self.count:
                 raise Error(f"{applying.data.shown} has no usable row.", applying.data.span)
         columns = {item.name: (item, x) for item, x in zip(model.used_inputs, self.inputs, strict=True)}
         for done, name in enumerate(self.names, 1):
-            with engine.scratch_space():
+            with db.scratch.space():
                 rows += self._curve(*columns[name])
             progress.show("input", done, len(self.names))
         self.publish(RESULT, self.columns, rows)
@@ -70,8 +70,8 @@ class PartialDependence(Job):
         most = self.call["NumPoints"] or (USUAL_LEVELS if is_category else USUAL_POINTS)
         median = None if is_category else self._median(x)
         query, levels = self._levels(x) if is_category else (self._numbers(item, x, most, median), None)
-        candidates = self.engine.scratch("candidates", query)
-        points = [point for (point,) in self.engine.rows(f"SELECT point FROM {candidates} ORDER BY spot ASC")]
+        candidates = self.db.scratch.create("candidates", query)
+        points = [point for (point,) in self.db.rows(f"SELECT point FROM {candidates} ORDER BY spot ASC")]
         if not points:
             return []
         size = max(1, _ROUGH_PREDICTIONS // len(points)) if len(points) > most else self.count
@@ -95,18 +95,18 @@ class PartialDependence(Job):
     def _levels(self, x: str) -> tuple[str, int]:
         """A query of the commonest levels as `point`, each with its `spot` in that order; and the count of all."""
         level = self.dialect.as_text(x)
-        counts = self.engine.scratch(
+        counts = self.db.scratch.create(
             "levels", f"SELECT {level} AS point, count(*) AS n FROM {self.rows} WHERE {x} IS NOT NULL GROUP BY 1"
         )
         order = f"ORDER BY n DESC, {self.dialect.as_text('point')} ASC"
         commonest = f"(SELECT * FROM {counts} {order} LIMIT {_MOST_LEVELS})"
         query = f"SELECT point, row_number() OVER ({order}) - 1 AS spot FROM {commonest}"
-        return query, self.engine.row(f"SELECT count(*) FROM {counts}")[0]
+        return query, self.db.row(f"SELECT count(*) FROM {counts}")[0]
 
     def _median(self, x: str) -> float | None:
         """The value of the sample's middle row. A value that most rows have, such as 0, must be shown."""
         halves = f"SELECT {x}, ntile(2) OVER (ORDER BY {x} ASC) AS half FROM {self.sample} WHERE {x} IS NOT NULL"
-        median: float | None = self.engine.row(f"SELECT max({x}) FROM ({halves}) WHERE half = 1")[0]
+        median: float | None = self.db.row(f"SELECT max({x}) FROM ({halves}) WHERE half = 1")[0]
         return median
 
     def _numbers(self, item: Input, x: str, steps: int, median: float | None) -> str:
@@ -118,7 +118,7 @@ class PartialDependence(Job):
         present = f"(SELECT {x} FROM {self.rows} WHERE {x} IS NOT NULL)"
         rows, ranks = ranked(self.dialect, present, {x: _cuts(self.model, item.name)})
         cells = f"SELECT {x}, {ranks[x]} AS cell FROM {rows}"
-        ends = self.engine.scratch("ends", f"SELECT min({x}) AS low, max({x}) AS high FROM ({cells}) GROUP BY cell")
+        ends = self.db.scratch.create("ends", f"SELECT min({x}) AS low, max({x}) AS high FROM ({cells}) GROUP BY cell")
         distinct = f"SELECT DISTINCT {x} FROM {self.sample} WHERE {x} IS NOT NULL"
         parts = f"SELECT {x}, ntile({steps}) OVER (ORDER BY {x} ASC) AS part FROM ({distinct})"
         points = (
@@ -134,17 +134,15 @@ class PartialDependence(Job):
         dialect, model = self.dialect, self.model
         values = ", ".join(f"point AS {x}" if name == x else name for name in self.inputs)
         changed = Rows(f"SELECT spot AS c0, {values} FROM {self.sample} CROSS JOIN {points} WHERE place < {size}", 1)
-        scored = predictions(
-            dialect, model, None if compiles(dialect, model, changed) else self.table("Model").sql, changed
-        )
+        scored = predictions(dialect, model, changed, lambda: self.table("Model").sql)
         is_counted = model.header.distribution is Distribution.RAWCOUNT
         total = dialect.total([f"p{k}" for k in range(model.header.outputs)]) if is_counted else "1"
         means = ", ".join(f"avg(p{k} / {total})" for k in self.classes) or "avg(prediction)"
-        return np.array(self.engine.rows(f"SELECT {means} FROM ({scored}) GROUP BY c0 ORDER BY c0 ASC"), dtype=float)
+        return np.array(self.db.rows(f"SELECT {means} FROM ({scored}) GROUP BY c0 ORDER BY c0 ASC"), dtype=float)
 
     def _text(self, item: Input, point: float) -> str:
         if item.kind in (Kind.TIME, Kind.INTERVAL):
-            return time_text(point, item.kind, self.model.header.statistics.get("types", {}).get(item.name, ""))
+            return time_text(point, item.kind, self.model.header.input_types.get(item.name, ""))
         return str(point)
 
 

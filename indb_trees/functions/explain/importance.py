@@ -16,10 +16,10 @@ from indb_trees.functions.explain.experiments import draw_sample
 from indb_trees.functions.framework.running import RESULT, Job
 from indb_trees.functions.predict.applying import Applying
 from indb_trees.functions.train.arguments import check_objective
-from indb_trees.functions.train.assessment import scored
 from indb_trees.learn.data.sample import salt, steady
 from indb_trees.learn.settings import Progress, reported
 from indb_trees.metrics.figures import as_loss, model_figures, own_metric_of
+from indb_trees.metrics.scored import scored
 from indb_trees.model.model import Model
 from indb_trees.score.rows import Rows, densified
 from indb_trees.syntax.nodes import Value
@@ -58,8 +58,7 @@ class FeatureImportance(Job):
             call.require("Quantile", reason="for `pinball`, unless the model was trained for a quantile")
         if not header.labels:
             call.refuse("ClassWeights", reason="is for classification")
-        arguments = header.arguments | {name: call[name] for name in ("ClassWeights", "Quantile") if name in call}
-        self.model = replace(self.model, header=replace(header, arguments=arguments))
+        self.model = replace(self.model, header=header.judged_with(call["ClassWeights"], call["Quantile"]))
 
     def run(self, progress: Progress) -> None:
         table = importance(self.model)
@@ -73,19 +72,19 @@ class FeatureImportance(Job):
         carried = [self.response, self.weight] if self.weight else [self.response]
         values = densified(self.dialect, model, applying.rows(carried=carried))
         with pointing_at(data.span):
-            observed = observed_rows(self.engine, model, values, self.response, self.weight)
+            observed = observed_rows(self.db, model, values, self.response, self.weight)
         if observed.unknown:
             message = (
                 f"{data.shown} has the class '{observed.unknown[0]}', which the model lacks. Leave those rows out."
             )
             raise Error(message, data.span)
-        if cause := why_undefined(self.engine, self.metric, observed.rows, model.header.labels, None):
+        if cause := why_undefined(self.db, self.metric, observed.rows, model.header.labels, None):
             raise self.call.error("Objective", f"The objective {self.metric} is undefined on {data.shown}: {cause}.")
         return observed
 
     def _added_losses(self, observed: Observed, progress: Progress) -> dict[str, float]:
         """For each input, how much worse the model does if each row takes its value from another row."""
-        engine, model = self.engine, self.model
+        db, model = self.db, self.model
         inputs = [f"x{slot}" for slot in range(len(model.used_inputs))]
         table, count = self._sample(observed, inputs)
         pairs = self._pairs(table, count)
@@ -94,9 +93,9 @@ class FeatureImportance(Job):
 
         def loss(changed: str | None) -> float:
             values = "".join(f", {'other' if name == changed else 'own'}.{name}" for name in inputs)
-            with engine.scratch_space():
-                predicted = scored(engine, model, Rows(f"SELECT own.y AS c0, counted AS c1{values} FROM {rows}", 2))
-                figure = model_figures(engine, model.header, predicted, [self.metric])[self.metric]
+            with db.scratch.space():
+                predicted = scored(db, model, Rows(f"SELECT own.y AS c0, counted AS c1{values} FROM {rows}", 2))
+                figure = model_figures(db, model.header, predicted, [self.metric])[self.metric]
             if math.isnan(figure):
                 cause = "MaxRows leaves out a class" if model.header.labels else UNDEFINED_BY_PREDICTION
                 raise self.call.error("Objective", f"The objective {self.metric} is undefined: {cause}.")
@@ -112,11 +111,11 @@ class FeatureImportance(Job):
         """Each class gets an even part of the sample, however rare it is, and a heavy row is likelier to be drawn."""
         group = "y" if self.model.header.labels else "0"
         grouped = f"SELECT k, sum(w) FROM (SELECT {group} AS k, w FROM {observed.rows}) GROUP BY k"
-        sums: dict[int, float] = dict(self.engine.rows(grouped))
+        sums: dict[int, float] = dict(self.db.rows(grouped))
         totals = [steady(sums.get(k, 0)) for k in range(self.model.header.outputs)]
         rarity = f"{self.dialect.lookup(totals, 'DOUBLE', group)} / w"
         columns = ["y", "w", *inputs]
-        return draw_sample(self.engine, observed.rows, columns, self.call["MaxRows"], self.call["Seed"], rarity)
+        return draw_sample(self.db, observed.rows, columns, self.call["MaxRows"], self.call["Seed"], rarity)
 
     def _pairs(self, table: str, count: int) -> str:
         """A scratch table of a row's `place` and its `donor`'s. A small sample is shuffled several times."""
@@ -130,7 +129,7 @@ class FeatureImportance(Job):
             draw=draw,
             pairs=dialect.number(count * shuffles),
         )
-        return self.engine.scratch("pairs", query)
+        return self.db.scratch.create("pairs", query)
 
 
 def importance(model: Model) -> pd.DataFrame:

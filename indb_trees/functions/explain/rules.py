@@ -17,7 +17,7 @@ class TreeRules(Job):
             self.columns["label"] = model.header.response_type
 
     def run(self, progress: Progress) -> None:
-        wording, labels = Wording(self.dialect, self.model, self.engine.keywords()), self.model.header.labels
+        wording, labels = Wording(self.dialect, self.model, self.db.catalog.keywords()), self.model.header.labels
         rows = [
             [leaf.tree, leaf.node, rule, leaf.size, leaf.label if self.has_classes else leaf.value]
             + ([labels[int(leaf.output)]] if "label" in self.columns else [])

@@ -59,9 +59,9 @@ class Shap(Job):
         return self.dialect.lookup(means.tolist(), "DOUBLE", "score")
 
     def run(self, progress: Progress) -> None:
-        engine, dialect, is_detailed = self.engine, self.dialect, bool(self.call["Detailed"])
+        db, dialect, is_detailed = self.db, self.dialect, bool(self.call["Detailed"])
         cases = NumberedCases(dialect, self.model)
-        rows = engine.numbered("rows", cases.numbered(densified(dialect, self.model, self.applying.rows()).sql))
+        rows = db.scratch.numbered("rows", cases.numbered(densified(dialect, self.model, self.applying.rows()).sql))
         slots = range(len(self.model.used_inputs))
         sums = "".join(f", sum(v{slot}) AS v{slot}" for slot in slots)
         zeros = "".join(f", {dialect.number(0)} AS v{slot}" for slot in slots)
@@ -69,17 +69,17 @@ class Shap(Job):
             f"SELECT row_id, score::INTEGER AS score, -1 AS tree{zeros} "
             f"FROM {rows} CROSS JOIN {dialect.range(0, len(self.scores.base))} AS scores (score)"
         )
-        totals = engine.scratch("shap", start)
+        totals = db.scratch.create("shap", start)
         for done, queries in self._batches(cases, rows):
             parts = [f"SELECT * FROM {totals}"]
             for tree, query, own in queries:
                 values = "".join(f", v{slot}" if slot in own else ", NULL" for slot in slots)
                 parts.append(f"SELECT row_id, score, {tree if is_detailed else -1}{values} FROM ({query})")
             earlier = totals
-            totals = engine.scratch(
+            totals = db.scratch.create(
                 "shap", f"SELECT row_id, score, tree{sums} FROM ({' UNION ALL '.join(parts)}) GROUP BY 1, 2, 3"
             )
-            engine.drop(earlier)
+            db.scratch.drop(earlier)
             progress.show("tree", done, self.model.tree_count)
         self.totals = f"(SELECT row_id, score, -1 AS tree{sums} FROM {totals} GROUP BY 1, 2)" if is_detailed else totals
         shown = (

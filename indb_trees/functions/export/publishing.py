@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import hashlib
 
-from indb_trees.engines.base.engine import TableName
+from indb_trees.engines.base.catalog import TableName
 from indb_trees.engines.duckdb.engine import DuckDBEngine
 from indb_trees.errors import Error, pointing_at
 from indb_trees.functions.framework.running import RESULT, Job
 from indb_trees.learn.settings import Progress
-from indb_trees.model.table import is_current, written_out
-from indb_trees.score.predictions import compiles
-from indb_trees.score.rows import Rows
+from indb_trees.model.table import is_current
 from indb_trees.score.standalone import for_duckdb
 from indb_trees.syntax.parser import parse_table_name
 
@@ -19,28 +17,27 @@ _PARAMETER = "indb_input_table"
 
 
 class Publishing(Job):
-    engine: DuckDBEngine
+    db: DuckDBEngine
 
     def check(self) -> None:
-        engine, given = self.engine, self.call.given["Name"]
-        if not isinstance(engine, DuckDBEngine):
+        db, given = self.db, self.call.given["Name"]
+        if not isinstance(db, DuckDBEngine):
             raise Error(
                 f"PublishModel cannot work on {self.dialect.title}, which has no macro that takes a table. "
                 "Create a view over Predict instead.",
                 self.call.span,
             )
-        self.engine = engine
+        self.db = db
         self.columns, self.model = {"message": "VARCHAR"}, self.stored_model()
         with pointing_at(given.items[0].span):
-            self.location = engine.locate(TableName(parse_table_name(given.value)))
-            if (body := engine.macro_body(self.location)) is not None and _PARAMETER not in body:
+            self.location = db.catalog.locate(TableName(parse_table_name(given.value)))
+            if (body := db.catalog.macro_body(self.location)) is not None and _PARAMETER not in body:
                 raise Error(f"There is already a function {given.value}, and it is not a published model.")
 
     def run(self, progress: Progress) -> None:
-        dialect, model, self.stored = self.dialect, self.model, self._lasting_table()
+        model, self.stored = self.model, self._lasting_table()
         # A macro finds tables among its caller's, who may have attached its file under any name. So it holds the model.
-        nodes = None if compiles(dialect, model, Rows("", 0)) else written_out(dialect, model)
-        self.query = for_duckdb(model, f"query_table({_PARAMETER})", nodes)
+        self.query = for_duckdb(model, f"query_table({_PARAMETER})", may_join=True)
         self.publish(
             RESULT, self.columns, [(f"Published {self.call['Name']}: SELECT * FROM {self.call['Name']}('table')",)]
         )
@@ -51,9 +48,9 @@ class Publishing(Job):
             is_stale = f"({self._is_in_reach(self.stored)} OR {self._is_attached(self.stored)}) IS NOT TRUE"
             message = f"The model {self.table('Model').shown} has changed since this was made. Publish it again."
             query += f" WHERE {dialect.checked('TRUE', is_stale, dialect.text(message))}"
-            column = dialect.name(*self.stored, self.engine.columns(dialect.name(*self.stored))[0].name)
-            self.engine.run(f"COMMENT ON COLUMN {column} IS {dialect.text(self._mark(self.stored))}")
-        self.engine.run(f"CREATE OR REPLACE MACRO {dialect.name(*self.location)}({_PARAMETER}) AS TABLE {query}")
+            column = dialect.name(*self.stored, self.db.columns(dialect.name(*self.stored))[0].name)
+            self.db.run(f"COMMENT ON COLUMN {column} IS {dialect.text(self._mark(self.stored))}")
+        self.db.run(f"CREATE OR REPLACE MACRO {dialect.name(*self.location)}({_PARAMETER}) AS TABLE {query}")
 
     def _is_in_reach(self, table: tuple[str, ...]) -> str:
         """A condition: the caller's own database holds the model. Naming a table that it lacks would be an error."""
@@ -67,7 +64,7 @@ class Publishing(Job):
         Replacing the table removes its comment, and replacing its rows changes its size, which counts deleted rows.
         """
         text = self.dialect.text
-        sizes = self.engine.row(
+        sizes = self.db.row(
             f"SELECT (SELECT count(*) FROM {self.dialect.name(*table)}), estimated_size FROM duckdb_tables() "
             f"WHERE [database_name, schema_name, table_name] = [{self.dialect.texts(table)}]"
         )
@@ -87,13 +84,13 @@ class Publishing(Job):
     def _lasting_table(self) -> tuple[str, ...] | None:
         """The full name of the model's table, if it lies beside the macro."""
         relation = self.table("Model").sql
-        tables = self.engine.tables_read(relation) - {()}
-        if len(tables) != 1 or not self.engine.is_plain_scan(relation):
+        tables = self.db.catalog.tables_read(relation) - {()}
+        if len(tables) != 1 or not self.db.catalog.is_plain_scan(relation):
             return None
         if (table := tables.pop())[0] != self.location[0].lower():
             return None
         # Spelt as the catalogue spells it, because DuckDB ignores the case only of ASCII letters.
-        return self.engine.row(
+        return self.db.row(
             "SELECT database_name, schema_name, table_name FROM duckdb_tables() "
             f"WHERE [lower(database_name), lower(schema_name), lower(table_name)] = [{self.dialect.texts(table)}]"
         )

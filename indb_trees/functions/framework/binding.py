@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from indb_trees.engines.base.catalog import TableName
 from indb_trees.engines.base.dialect import Dialect
-from indb_trees.engines.base.engine import TableName
 from indb_trees.errors import Error, Span, pointing_at, suggestion
 from indb_trees.functions.catalogue import FUNCTIONS, wrapping
 from indb_trees.functions.framework.call import BoundCall, parsed

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from indb_trees.engines.base.engine import TableName
+from indb_trees.engines.base.catalog import TableName
 from indb_trees.errors import Error, Span
 from indb_trees.functions.framework.spec import Argument, Function
 from indb_trees.syntax import nodes

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 
-from indb_trees.engines.base.engine import Engine, TableName
-from indb_trees.engines.duckdb.engine import DuckDBEngine
+from indb_trees.engines.base.catalog import TableName
+from indb_trees.engines.base.database import Database
 from indb_trees.errors import Error, pointing_at
 from indb_trees.functions.framework.call import BoundCall
 from indb_trees.functions.framework.relation import Relation
 from indb_trees.functions.framework.spec import Function, Trainer
 from indb_trees.model.table import COLUMNS
-from indb_trees.syntax.nodes import Target
 
 
 @dataclass(frozen=True)
@@ -22,59 +20,41 @@ class Destination:
     is_temporary: bool
     replaces: bool
 
-    def write(self, engine: Engine, query: str) -> None:
-        engine.create(self.location, query, self.is_temporary, self.replaces)
+    def write(self, db: Database, query: str) -> None:
+        db.catalog.create(self.location, query, self.is_temporary, self.replaces)
 
 
-def destinations(engine: Engine, call: BoundCall[Function], inputs: Iterable[Relation]) -> Mapping[str, Destination]:
+def destinations(db: Database, call: BoundCall[Function], inputs: Iterable[Relation]) -> Mapping[str, Destination]:
     result: dict[str, Destination] = {}
     taken = set()
     for role, (table, span) in call.outputs.items():
         with pointing_at(span):
-            location = engine.locate(table)
-            key, kind = tuple(part.lower() for part in location), engine.kind_of(location)
+            location = db.catalog.locate(table)
+            key, kind = tuple(part.lower() for part in location), db.catalog.kind_of(location)
             if key in taken:
                 raise Error(f"Two output tables are named {table}.")
             taken.add(key)
             if kind not in (None, "table"):
                 raise Error(f"{table} already exists and is a {kind}. Choose another name.")
-            if kind and not _may_replace(engine, call, role, location):
+            if kind and not _may_replace(db, call, role, location):
                 advice = ", or add DropOutputTable('true')" * (call["DropOutputTable"] is not None)
                 raise Error(f"The table {table} already exists. Drop it{advice}.")
-            if kind and any(engine.reads(relation.sql, location) for relation in inputs):
+            if kind and any(db.catalog.reads(relation.sql, location) for relation in inputs):
                 raise Error(f"The table {table} is an input of this call, so it cannot be replaced.")
             if (
                 len(table.parts) == 1
                 and not table.temporary
-                and engine.kind_of(engine.locate(TableName(table.parts, True)))
+                and db.catalog.kind_of(db.catalog.locate(TableName(table.parts, True)))
             ):
                 raise Error(f"A temporary table {table} already exists, and would hide the new one. Drop it first.")
         result[role] = Destination(location, table.temporary, replaces=bool(kind))
     return result
 
 
-def check_together(engine: Engine, calls: Iterable[BoundCall[Function]], target: Target | None) -> None:
-    """Raise unless one transaction can write the calls' OUT tables, and the statement's own table."""
-    outputs = [output for call in calls for output in call.outputs.values()]
-    if not (outputs and isinstance(engine, DuckDBEngine)):
-        return
-    locations = []
-    for table, span in outputs:
-        with pointing_at(span):
-            locations.append(engine.locate(table))
-    # A target that is not there is for the statement to report, unless a call makes it.
-    with suppress(Error):
-        if target and target.is_new:
-            locations.append(engine.locate(TableName(target.table, target.is_temporary)))
-        elif target:
-            locations += engine.tables_read(engine.dialect.name(*target.table)) - {()}
-    engine.check_writable_together(locations)
-
-
-def _may_replace(engine: Engine, call: BoundCall[Function], role: str, location: tuple[str, ...]) -> bool:
+def _may_replace(db: Database, call: BoundCall[Function], role: str, location: tuple[str, ...]) -> bool:
     if "DropOutputTable" in call or not (isinstance(call.function, Trainer) and call.function.replaces_models):
         return bool(call["DropOutputTable"] or (role == "OutputMessageTable" and call["DropMonitorTable"]))
-    columns = {column.name for column in engine.columns(engine.dialect.name(*location))}
+    columns = {column.name for column in db.columns(db.dialect.name(*location))}
     if role == "OutputMessageTable":
         return call["DropMonitorTable"] or ("DropMonitorTable" not in call and columns == {"message"})
     return role == "OutputTable" and columns == set(COLUMNS)

@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from indb_trees.engines.base.engine import Engine
+from indb_trees.engines.base.database import Database
 from indb_trees.errors import Error, pointing_at
 from indb_trees.functions.framework.call import BoundCall
 from indb_trees.functions.framework.outputs import destinations
@@ -26,8 +26,8 @@ Rows = pd.DataFrame | Sequence[Sequence[object]]
 class Runner:
     """Making one checks the call against its tables."""
 
-    def __init__(self, engine: Engine, call: BoundCall[Any], tables: Mapping[str, Relation]) -> None:
-        self.engine, self.dialect, self.call, self.tables = engine, engine.dialect, call, tables
+    def __init__(self, db: Database, call: BoundCall[Any], tables: Mapping[str, Relation]) -> None:
+        self.db, self.dialect, self.call, self.tables = db, db.dialect, call, tables
 
     def table(self, role: str) -> Relation:
         if role not in self.tables:
@@ -46,7 +46,7 @@ class Runner:
     def stored_model(self) -> Model:
         table = self.table("Model")
         with pointing_at(table.span):
-            return model_table.load(self.engine, table.sql, table.shown)
+            return model_table.load(self.db, table.sql, table.shown)
 
     def while_current(self, query: str, model: Model, table: str) -> str:
         """For SQL that is stored: `query`, or an error once `table` holds another model."""
@@ -80,12 +80,12 @@ class Job(Runner, ABC):
     # The names and types of its result.
     columns: Mapping[str, str]
 
-    def __init__(self, engine: Engine, call: BoundCall[Any], tables: Mapping[str, Relation]) -> None:
-        super().__init__(engine, replace(call, outputs=dict(call.outputs)), tables)
+    def __init__(self, db: Database, call: BoundCall[Any], tables: Mapping[str, Relation]) -> None:
+        super().__init__(db, replace(call, outputs=dict(call.outputs)), tables)
         # A query for the result and for each OUT table.
         self.contents: dict[str, str] = {}
         self.check()
-        self.destinations = destinations(engine, self.call, list(tables.values()))
+        self.destinations = destinations(db, self.call, list(tables.values()))
 
     @abstractmethod
     def check(self) -> None:
@@ -108,11 +108,11 @@ class Job(Runner, ABC):
             texts = frame.map(_text).astype(object)
             texts = texts.rename(columns=self.spelt_here)
             columns = {self.spelt_here(name): type for name, type in columns.items()}
-            self.contents[role] = f"SELECT * FROM {self.engine.scratch_frame('output', texts, columns)}"
+            self.contents[role] = f"SELECT * FROM {self.db.scratch.from_frame('output', texts, columns)}"
 
     def write(self) -> None:
         for role, destination in self.destinations.items():
-            destination.write(self.engine, self.contents[role])
+            destination.write(self.db, self.contents[role])
 
 
 def _text(cell: Any) -> str | None:

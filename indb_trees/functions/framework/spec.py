@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from indb_trees.engines.base.engine import Engine
+from indb_trees.engines.base.database import Database
 from indb_trees.errors import suggestion
 from indb_trees.learn.settings import Fit, Progress, Settings
 from indb_trees.learn.workspace.binned import Binned
@@ -151,7 +151,7 @@ class Argument(Named):
 
 @dataclass(frozen=True, kw_only=True)
 class Function(Named):
-    runner: Callable[[Engine, BoundCall[Any], Mapping[str, Relation]], Job | Query]
+    runner: Callable[[Database, BoundCall[Any], Mapping[str, Relation]], Job | Query]
     # It reads its inputs before the statement runs, where a query would only be a part of it.
     is_job: bool = False
     inputs: tuple[Named, ...] = ()

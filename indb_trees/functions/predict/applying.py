@@ -6,15 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from indb_trees.engines.base.dialect import Column, Family
-from indb_trees.engines.duckdb.dialect import DuckDBDialect
 from indb_trees.errors import Error, suggestion
 from indb_trees.functions.framework.relation import Relation
 from indb_trees.functions.framework.running import Runner
 from indb_trees.learn.data.keyvalue import MAX_ATTRIBUTES, MAX_PIVOTED
 from indb_trees.model.inputs import Kind
 from indb_trees.model.model import Model
+from indb_trees.score.plan import ScoringPlan
 from indb_trees.score.rows import Rows, attribute_name, dense_rows, sparse_rows
-from indb_trees.score.standalone import rows_of_any_types
 
 _Reader = Callable[[str, Sequence[Column]], Rows]
 _TEXTS = ("VARCHAR", "ENUM")
@@ -25,7 +24,7 @@ class Applying:
 
     def __init__(self, runner: Runner, trainer: str | None = None) -> None:
         call = self.call = runner.call
-        self.engine, self.dialect, data = runner.engine, runner.dialect, runner.table("InputTable")
+        self.db, self.dialect, data = runner.db, runner.dialect, runner.table("InputTable")
         self.stored, table = runner.stored_model(), runner.table("Model")
         self.data = self._with_text_kept(data)
         self.model: Model = self.stored.first_rounds(call["IterNum"]) if "IterNum" in call else self.stored
@@ -47,13 +46,13 @@ class Applying:
     def _with_text_kept(self, data: Relation) -> Relation:
         """Read a file's columns as text where the model needs text. Its few levels may look like numbers."""
         header = self.stored.header
-        types = header.statistics.get("types", {})
+        types = header.input_types
         texts = (item for item in header.inputs if item.kind is Kind.TEXT and types.get(item.name, "VARCHAR") in _TEXTS)
         guessed = [own.name for item in texts if (own := data.find(item.name)) and own.family is not Family.TEXT]
         if data.file is None or not guessed:
             return data
-        sql = self.engine.file(data.file, as_text=guessed)
-        return replace(data, sql=sql, inline=sql, columns=self.engine.columns(sql))
+        sql = self.db.file(data.file, as_text=guessed)
+        return replace(data, sql=sql, inline=sql, columns=self.db.columns(sql))
 
     def use(self, names: Sequence[str]) -> None:
         """Read these inputs too, although no rule may test them."""
@@ -69,10 +68,10 @@ class Applying:
 
     def stored_rows(self, relation: str) -> Rows:
         """`rows` for a view."""
-        if self.is_key_value or not isinstance(self.dialect, DuckDBDialect):
+        if self.is_key_value:
             return self.rows(relation)
         inputs = [column for item in self.model.used_inputs if (column := self.data.find(item.name))]
-        return rows_of_any_types(self.model, relation, self.carried, inputs)
+        return ScoringPlan.of(self.dialect).view_rows(self.model, relation, self.carried, inputs)
 
     def inputs_in(self, argument: str) -> list[str]:
         """The names that an argument lists, spelt as the model spells those that it has."""
@@ -110,7 +109,7 @@ class Applying:
         )
         name = attribute_name(self.dialect, attribute)
         found = {
-            text for (text,) in self.engine.rows(f"SELECT DISTINCT {name} FROM {self.data.sql} LIMIT {MAX_ATTRIBUTES}")
+            text for (text,) in self.db.rows(f"SELECT DISTINCT {name} FROM {self.data.sql} LIMIT {MAX_ATTRIBUTES}")
         }
         known = {item.name for item in self.model.header.inputs}
         unmatched = {text.lower(): text for text in known - found}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from indb_trees.engines.base.engine import Engine
+from indb_trees.engines.base.database import Database
 from indb_trees.explain.reasons import with_reasons
 from indb_trees.functions.framework.call import BoundCall
 from indb_trees.functions.framework.relation import Relation
@@ -13,34 +13,34 @@ from indb_trees.functions.framework.spec import Scorer
 from indb_trees.functions.predict.applying import Applying
 from indb_trees.learn.settings import Progress
 from indb_trees.model.labels import class_number
-from indb_trees.score.predictions import compiles, predictions
+from indb_trees.score.predictions import predictions
 
 
-def scoring(engine: Engine, call: BoundCall[Scorer], tables: Mapping[str, Relation]) -> Job | Query:
-    return (Reasoning if call.is_job else Scoring)(engine, call, tables)
+def scoring(db: Database, call: BoundCall[Scorer], tables: Mapping[str, Relation]) -> Job | Query:
+    return (Reasoning if call.is_job else Scoring)(db, call, tables)
 
 
 class Reasoning(Job):
     def check(self) -> None:
         if self.call["Detailed"]:
             raise self.call.error("Reasons", "Reasons cannot be used with Detailed.")
-        self.scoring = Scoring(self.engine, self.call, self.tables)
+        self.scoring = Scoring(self.db, self.call, self.tables)
         self.reasons = [f"reason_{rank + 1}" for rank in range(self.call["Reasons"])]
         self.check_distinct([*(name for name, _ in self.scoring.columns), *self.reasons])
-        plain = self.engine.columns(f"({self.scoring.query(inline=False, is_stored=False)})")
+        plain = self.db.columns(f"({self.scoring.query(inline=False, is_stored=False)})")
         self.columns = {column.name: column.type for column in plain} | dict.fromkeys(self.reasons, "VARCHAR")
 
     def run(self, progress: Progress) -> None:
         applying = self.scoring.applying
-        scored = with_reasons(self.engine, applying.model, self.table("Model").sql, applying.rows(), len(self.reasons))
+        scored = with_reasons(self.db, applying.model, self.table("Model").sql, applying.rows(), len(self.reasons))
         self.contents[RESULT] = self.dialect.select([*self.scoring.items, *self.reasons], scored)
 
 
 class Scoring(Query):
     call: BoundCall[Scorer]
 
-    def __init__(self, engine: Engine, call: BoundCall[Scorer], tables: Mapping[str, Relation]) -> None:
-        super().__init__(engine, call, tables)
+    def __init__(self, db: Database, call: BoundCall[Scorer], tables: Mapping[str, Relation]) -> None:
+        super().__init__(db, call, tables)
         self.applying = Applying(self, call.function.trainer)
         self.model, self.shown = self.applying.model, tables["Model"].shown
         self.columns = self._columns()
@@ -50,9 +50,8 @@ class Scoring(Query):
         data = self.applying.data
         read = self.applying.stored_rows if is_stored else self.applying.rows
         rows, per_tree = read(data.inline if inline else data.sql), bool(self.call["Detailed"])
-        is_compiled = compiles(self.dialect, self.model, rows) and not per_tree
-        table = None if is_compiled else self.source("Model", inline)
-        query = f"SELECT {', '.join(self.items)} FROM ({predictions(self.dialect, self.model, table, rows, per_tree)})"
+        scored = predictions(self.dialect, self.model, rows, lambda: self.source("Model", inline), per_tree=per_tree)
+        query = f"SELECT {', '.join(self.items)} FROM ({scored})"
         return self.while_current(query, self.applying.stored, self.source("Model", inline)) if is_stored else query
 
     def _columns(self) -> list[tuple[str, str]]:
@@ -62,7 +61,7 @@ class Scoring(Query):
             call.refuse("Responses", reason="needs OutputProb('true')")
         elif not labels:
             raise call.error("OutputProb", f"OutputProb is for classes, but {self.shown} is a regression model.")
-        elif self.model.header.statistics.get("has_probabilities") is False:
+        elif not self.model.header.has_probabilities:
             raise call.error("OutputProb", f"{self.shown} was trained without OutputProb, so it has no probabilities.")
         as_label = call.function.has_label_columns and self.applying.is_key_value
         prediction, lower, upper, prefix = call.function.spellings

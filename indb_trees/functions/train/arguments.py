@@ -7,15 +7,15 @@ from collections.abc import Collection, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
-from indb_trees.engines.base.engine import Engine
+from indb_trees.engines.base.database import Database
 from indb_trees.errors import Error, suggestion
 from indb_trees.functions.framework.call import BoundCall
 from indb_trees.functions.framework.spec import Trainer
-from indb_trees.learn.data.cuts import Levels
 from indb_trees.learn.data.keyvalue import MAX_PIVOTED
 from indb_trees.learn.data.source import Source
 from indb_trees.learn.settings import Settings
 from indb_trees.learn.trainers.nodes import MAX_NODES
+from indb_trees.learn.tree.bins import Levels
 from indb_trees.learn.tree.worth import TESTS
 from indb_trees.learn.workspace.binned import Binned
 from indb_trees.metrics.figures import CLASS_METRICS, LEAF_METRICS, VALUE_METRICS
@@ -82,7 +82,7 @@ def _check_pruning(call: Call, has_validation: bool) -> None:
         call.refuse("NumFolds", reason="is for Prune('costcomplexity') without validation rows or NumLeaves")
 
 
-def check_source(engine: Engine, call: Call, source: Source) -> None:
+def check_source(db: Database, call: Call, source: Source) -> None:
     if (call["Mtry"] or 0) > len(source.inputs):
         raise call.error("Mtry", f"Mtry is {call['Mtry']}, but there are only {len(source.inputs)} inputs.")
     if "BaseScore" in call and source.labels and not 0 < call["BaseScore"] < 1:
@@ -109,20 +109,20 @@ def check_source(engine: Engine, call: Call, source: Source) -> None:
         call.refuse("ClassWeights", "TargetEvent", reason="is for classification")
         if call["Prune"] == "c45":
             raise call.error("Prune", "Prune('c45') is for classification.")
-    if call.function.family == "XGBoost" and len(source.labels) > engine.dialect.most_columns:
-        limit = f"{engine.dialect.most_columns} classes"
-        raise call.error("ResponseColumn", f"On {engine.dialect.title}, {call.function.name} takes at most {limit}.")
+    if call.function.family == "XGBoost" and len(source.labels) > db.dialect.most_columns:
+        limit = f"{db.dialect.most_columns} classes"
+        raise call.error("ResponseColumn", f"On {db.dialect.title}, {call.function.name} takes at most {limit}.")
     if call["NumSurrogates"] and source.cells:
         raise call.error("NumSurrogates", f"Surrogates take dense input, or up to {MAX_PIVOTED} attributes.")
     if call["LossFunction"] == "poisson" and call["BaseScore"] is not None and call["BaseScore"] <= 0:
         raise call.error("BaseScore", "For 'poisson', BaseScore must be above 0.")
     check_objective(call, source.labels)
-    check_counts(engine, call, source)
+    check_counts(db, call, source)
 
 
-def check_counts(engine: Engine, call: Call, source: Source) -> None:
+def check_counts(db: Database, call: Call, source: Source) -> None:
     """Check that Poisson's loss can take the response of training or validation rows."""
-    if call["LossFunction"] == "poisson" and (least := engine.row(f"SELECT min(y) FROM {source.rows}")[0]) < 0:
+    if call["LossFunction"] == "poisson" and (least := db.row(f"SELECT min(y) FROM {source.rows}")[0]) < 0:
         raise call.error("LossFunction", f"'poisson' needs a response of at least 0, but it holds {least:g}.")
 
 

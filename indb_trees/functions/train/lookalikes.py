@@ -7,8 +7,8 @@ from collections.abc import Collection, Mapping
 
 from indb_trees.errors import Error
 from indb_trees.functions.train.reading import Reading
-from indb_trees.learn.data.cuts import Levels
 from indb_trees.learn.data.source import MAX_UNREQUESTED_CLASSES, Source
+from indb_trees.learn.tree.bins import Levels
 from indb_trees.learn.workspace.binned import Binned
 
 # Digits, perhaps in groups of thousands; with perhaps a sign, brackets, a currency or a percent sign.

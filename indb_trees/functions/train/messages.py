@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from indb_trees.functions.framework.call import BoundCall
 from indb_trees.functions.framework.spec import Trainer
-from indb_trees.learn.data.cuts import Levels
 from indb_trees.learn.data.levels import MAX_LEVELS
 from indb_trees.learn.data.source import Source, Weighting
 from indb_trees.learn.settings import Fit
+from indb_trees.learn.tree.bins import Levels
 from indb_trees.learn.workspace.binned import Binned
 from indb_trees.model.model import Model
 

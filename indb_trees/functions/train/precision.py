@@ -9,8 +9,8 @@ import numpy as np
 from indb_trees.engines.base.dialect import Column, Family
 from indb_trees.errors import Error
 from indb_trees.functions.train.reading import Reading
-from indb_trees.learn.data.cuts import Cuts
 from indb_trees.learn.data.source import MAX_CLASSES, Source
+from indb_trees.learn.tree.bins import Cuts
 from indb_trees.learn.workspace.binned import Binned
 from indb_trees.model.inputs import Kind, read
 
@@ -20,11 +20,11 @@ _LARGEST_EXACT_INTEGER = 2**53
 
 def check_class_digits(reading: Reading, source: Source) -> None:
     """Refuse a class that is a fraction of so many digits that a prediction could not equal it."""
-    response, engine = reading.target.response, reading.engine
+    response, db = reading.target.response, reading.db
     if not source.labels or response.is_integer or not _is_exact(response):
         return
-    text = engine.dialect.cast("response", "VARCHAR")
-    values = engine.rows(f"SELECT DISTINCT {text} FROM {source.rows} LIMIT {MAX_CLASSES + 1}")
+    text = db.dialect.cast("response", "VARCHAR")
+    values = db.rows(f"SELECT DISTINCT {text} FROM {source.rows} LIMIT {MAX_CLASSES + 1}")
     labels = set(map(Decimal, source.labels))
     if rounded := [value for (value,) in values if Decimal(value) not in labels]:
         raise reading.call.error(
@@ -35,7 +35,7 @@ def check_class_digits(reading: Reading, source: Source) -> None:
 
 def check_input_digits(reading: Reading, data: Binned, num_bins: int) -> None:
     """Refuse an input of huge integers that rounding merges, although there were bins to spare for them."""
-    engine, dialect = reading.engine, reading.engine.dialect
+    db, dialect = reading.db, reading.db.dialect
     for column, scale in zip(reading.inputs, data.scales, strict=False):
         if not (_is_exact(column) and isinstance(scale, Cuts) and scale.centers is not None):
             continue
@@ -43,7 +43,7 @@ def check_input_digits(reading: Reading, data: Binned, num_bins: int) -> None:
             continue
         name = dialect.name(column.name)
         rounded = read(dialect, name, column, Kind.NUMBER)
-        exact_count, rounded_count = engine.row(
+        exact_count, rounded_count = db.row(
             f"SELECT count(DISTINCT {name}), count(DISTINCT {rounded}) FROM {reading.main.sql} "
             f"WHERE {rounded} IS NOT NULL"
         )

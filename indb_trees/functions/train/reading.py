@@ -7,16 +7,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.dialect import Column, Family
-from indb_trees.engines.base.engine import Engine
 from indb_trees.errors import Error, pointing_at
 from indb_trees.functions.framework.call import BoundCall
 from indb_trees.functions.framework.relation import Relation
 from indb_trees.functions.framework.spec import Trainer
 from indb_trees.learn.data.columns import read_dense
-from indb_trees.learn.data.cuts import Cuts
 from indb_trees.learn.data.keyvalue import Facts, read_key_value
 from indb_trees.learn.data.source import Source, Target
+from indb_trees.learn.tree.bins import Cuts
 from indb_trees.model.inputs import Input, Kind, as_level, read
 from indb_trees.model.labels import label_value
 from indb_trees.score.rows import attribute_name
@@ -35,10 +35,10 @@ class Reading:
     """Making one checks every name against the inputs' columns; `read` then reads rows."""
 
     def __init__(
-        self, engine: Engine, call: BoundCall[Trainer], tables: Mapping[str, Relation], like: Reading | None = None
+        self, db: Database, call: BoundCall[Trainer], tables: Mapping[str, Relation], like: Reading | None = None
     ) -> None:
         """`like` is the reading of the training rows, if these are validation rows."""
-        self.engine, self.call, self.tables, self.like = engine, call, tables, like
+        self.db, self.call, self.tables, self.like = db, call, tables, like
         if "InputTable" not in tables and "AttributeTable" not in tables:
             raise Error(f"{call.function.name} needs ON ... AS InputTable, or an AttributeTable.", call.span)
         self.main = tables.get("InputTable") or tables["AttributeTable"]
@@ -57,7 +57,7 @@ class Reading:
         if validation := tables.get("ValidationTable"):
             role = "InputTable" if "InputTable" in tables else "AttributeTable"
             self._held = Reading(
-                engine, call, {**{k: v for k, v in tables.items() if k != "ValidationTable"}, role: validation}, self
+                db, call, {**{k: v for k, v in tables.items() if k != "ValidationTable"}, role: validation}, self
             )
 
     def read(self) -> Source:
@@ -142,7 +142,7 @@ class Reading:
             self.inputs = {
                 self.main.column(Value(c.name, self.main.span)): kind for c, kind in self.like.inputs.items()
             }
-            return lambda target, _: read_dense(self.engine, self.main.sql, target, list(self.inputs.items()), [])
+            return lambda target, _: read_dense(self.db, self.main.sql, target, list(self.inputs.items()), [])
         call, main, ids = self.call, self.main, self._row_key()
         reserved = {self.target.response, self.target.weight, *ids}
         inputs: dict[Column, Kind] = {}
@@ -166,7 +166,7 @@ class Reading:
             raise Error(f"{main.shown} has {len(inputs)} input columns; it needs 1 to {MAX_DENSE_INPUTS:,}.", main.span)
         # In name order, so that ties do not depend on the order of columns or arguments.
         self.inputs = dict(sorted(inputs.items(), key=lambda pair: pair[0].name.rstrip(" ")))
-        return lambda target, _: read_dense(self.engine, main.sql, target, list(self.inputs.items()), ids)
+        return lambda target, _: read_dense(self.db, main.sql, target, list(self.inputs.items()), ids)
 
     def _kind(self, column: Column, listed_in: str) -> Kind:
         if column.family is Family.OTHER:
@@ -186,7 +186,7 @@ class Reading:
             self.answers.column(Value(column.name, call.given["IDColumn"].span))
         responses = self.answers.sql if self.answers is not main else None
         return lambda target, inputs: read_key_value(
-            self.engine,
+            self.db,
             Facts(main.sql, self.ids, attribute, value, self._categorical(), self.absent, responses),
             target,
             inputs,
@@ -195,14 +195,11 @@ class Reading:
     def _categorical(self) -> set[str]:
         names = set()
         if table := self.tables.get("CategoricalAttributeTable"):
-            names |= {
-                name for (name,) in self.engine.rows(f"SELECT DISTINCT {self._attribute(table)} FROM {table.sql}")
-            }
+            names |= {name for (name,) in self.db.rows(f"SELECT DISTINCT {self._attribute(table)} FROM {table.sql}")}
         if (table := self.tables.get("AttributeTable")) and table is not self.main:
-            kind = self.engine.dialect.name(table.column(Value("attributetype", table.span)).name)
-            for name, code in self.engine.rows(
-                f"SELECT DISTINCT {self._attribute(table)}, {self.engine.dialect.cast(kind, 'VARCHAR')} "
-                f"FROM {table.sql}"
+            kind = self.db.dialect.name(table.column(Value("attributetype", table.span)).name)
+            for name, code in self.db.rows(
+                f"SELECT DISTINCT {self._attribute(table)}, {self.db.dialect.cast(kind, 'VARCHAR')} FROM {table.sql}"
             ):
                 if code not in ("0", "1"):
                     raise Error(
@@ -215,12 +212,12 @@ class Reading:
         """An attribute's name in a table that describes attributes."""
         own = [table.find(column.name) for column in self.main.many(self.call.given.get("AttributeNameColumns"))]
         columns = list(filter(None, own)) if own and all(own) else [table.column(Value("attribute", table.span))]
-        return attribute_name(self.engine.dialect, columns)
+        return attribute_name(self.db.dialect, columns)
 
     def own_cuts(self, source: Source) -> dict[int, Cuts] | None:
         if not (table := self.tables.get("SplitsTable")):
             return None
-        call, dialect = self.call, self.engine.dialect
+        call, dialect = self.call, self.db.dialect
         if "SplitsValueColumn" in call:
             column = table.one(call.given["SplitsValueColumn"])
         else:
@@ -229,7 +226,7 @@ class Reading:
         value = read(dialect, dialect.name(column.name), column, Kind.of(column, categorical=False))
         pairs = f"SELECT DISTINCT {self._attribute(table)} AS attribute, {value} AS edge FROM {table.sql}"
         listed: dict[str, list[float]] = dict(
-            self.engine.rows(f"SELECT attribute, {dialect.collected('edge')} FROM ({pairs}) GROUP BY 1")
+            self.db.rows(f"SELECT attribute, {dialect.collected('edge')} FROM ({pairs}) GROUP BY 1")
         )
         cuts = {}
         for j in source.numbered(categorical=False):

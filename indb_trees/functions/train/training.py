@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from indb_trees.engines.base.engine import TableName
+from indb_trees.engines.base.catalog import TableName
 from indb_trees.errors import Error, pointing_at
 from indb_trees.functions.framework.call import BoundCall
 from indb_trees.functions.framework.running import RESULT, Job
@@ -21,9 +21,9 @@ from indb_trees.functions.train.reading import Reading
 from indb_trees.functions.train.weighting import class_weights
 from indb_trees.learn.data import holdout
 from indb_trees.learn.data.counts import in_pieces, with_heavy_weights_read
-from indb_trees.learn.data.cuts import Cuts, Levels
 from indb_trees.learn.data.source import Source
 from indb_trees.learn.settings import Fit, Progress
+from indb_trees.learn.tree.bins import Cuts, Levels
 from indb_trees.learn.workspace.binned import Binned
 from indb_trees.learn.workspace.prepare import bin_like, prepare
 from indb_trees.metrics.figures import usual_metrics
@@ -44,7 +44,7 @@ class Training(Job):
 
     def check(self) -> None:
         call = self.call
-        self.reading = Reading(self.engine, call, self.tables)
+        self.reading = Reading(self.db, call, self.tables)
         check_arguments(call, self.tables)
         self.columns = model_table.COLUMNS if call["ReturnModel"] else _MESSAGES
         if "OutputTable" not in call.outputs and not call["ReturnModel"] and not call.function.wraps_trainer:
@@ -56,7 +56,7 @@ class Training(Job):
 
     def run(self, progress: Progress) -> None:
         # One transaction, so that every scan of the inputs sees the same rows.
-        with self.engine.transaction(is_reading=True):
+        with self.db.transaction(is_reading=True):
             started, source = time.perf_counter(), self.read()
             source, held, data = self.prepared(self.call, source, self.read_validation(source))
         messages = self.train(self.call, source, held, data, progress)
@@ -70,28 +70,28 @@ class Training(Job):
         source = self.reading.read()
         check_response(self.reading, source)
         check_class_digits(self.reading, source)
-        check_source(self.engine, self.call, source)
-        settings, source = settings_of(self.call, source), with_heavy_weights_read(self.engine, source)
+        check_source(self.db, self.call, source)
+        settings, source = settings_of(self.call, source), with_heavy_weights_read(self.db, source)
         takes_parts = self.call.function.wraps_trainer or "ValidationFraction" in self.call or settings.takes_parts
-        return in_pieces(self.engine, source) if takes_parts else source
+        return in_pieces(self.db, source) if takes_parts else source
 
     def read_validation(self, like: Source) -> Source | None:
         """The rows of the ValidationTable, if there is one."""
         if held := self.reading.validation(like):
-            check_counts(self.engine, self.call, held)
+            check_counts(self.db, self.call, held)
         return held
 
     def prepared(
         self, call: BoundCall[Trainer], source: Source, held: Source | None
     ) -> tuple[Source, Source | None, Binned]:
         """The training rows, the validation rows, and their bins. Validation rows are set apart before all else."""
-        engine, settings = self.engine, settings_of(call, source)
+        db, settings = self.db, settings_of(call, source)
         fraction = call["ValidationFraction"] or (holdout.DEFAULT_FRACTION if settings.needs_validation else None)
         if held is None and fraction:
-            is_held = holdout.validation_rows(engine, source.rows, source, fraction, settings.seed, "validation")
-            source, held = source.where(engine, f"NOT {is_held}"), source.where(engine, is_held)
+            is_held = holdout.validation_rows(db, source.rows, source, fraction, settings.seed, "validation")
+            source, held = source.where(db, f"NOT {is_held}"), source.where(db, is_held)
         factors = self.class_factors(source)
-        held = held and self.weighted(held.stored(engine), factors)
+        held = held and self.weighted(held.stored(db), factors)
         data = self.binned(call, self.weighted(source, factors), held if settings.uses_validation else None)
         return source, held, data
 
@@ -99,16 +99,16 @@ class Training(Job):
         """What ClassWeights makes of these training rows. The rows that judge the model take the same factors."""
         if given := self.call.given.get("ClassWeights"):
             with pointing_at(given.span):
-                return class_weights(self.engine, given.value, source.labels, source.rows)
+                return class_weights(self.db, given.value, source.labels, source.rows)
         return None
 
     def weighted(self, source: Source, factors: list[float] | None) -> Source:
-        return source.with_class_weights(self.engine, factors) if factors else source
+        return source.with_class_weights(self.db, factors) if factors else source
 
     def binned(self, call: BoundCall[Trainer], source: Source, held: Source | None = None) -> Binned:
-        engine, with_ids = self.engine, "FinalResponseTable" in call.outputs
+        db, with_ids = self.db, "FinalResponseTable" in call.outputs
         cuts, listed = self.reading.own_cuts(source), self.reading.listed_categories
-        data = prepare(engine, source, settings_of(call), cuts, with_ids, call.function.family, listed)
+        data = prepare(db, source, settings_of(call), cuts, with_ids, call.function.family, listed)
         check_levels(call, data)
         check_inputs(self.reading, data)
         check_input_digits(self.reading, data, settings_of(call).num_bins)
@@ -119,12 +119,12 @@ class Training(Job):
         self, call: BoundCall[Trainer], source: Source, held: Source | None, data: Binned, progress: Progress
     ) -> list[str]:
         """Fills the OUT tables, and returns the messages."""
-        with self.engine.growing(data.source.count):
+        with self.db.growing(data.source.count):
             fit = call.function.fit(data, settings_of(call, source), progress)
         statistics, notes = dict(fit.statistics), list(fit.notes)
         if held:
             model = self.model_of(call, source, fit)
-            figures = assess(self.engine, model, held, usual_metrics(model.header))
+            figures = assess(self.db, model, held, usual_metrics(model.header))
             statistics["validation"] = {"rows": held.count, **figures}
             notes += [
                 f"Validation {name}: {value:.6g}" if name != "rows" else f"Validation rows: {value}"
@@ -140,7 +140,7 @@ class Training(Job):
             }
         fit = replace(fit, statistics=statistics, notes=notes)
         model = self.model_of(call, source, fit)
-        self.contents["OutputTable"] = f"SELECT * FROM {model_table.store(self.engine, model)}"
+        self.contents["OutputTable"] = f"SELECT * FROM {model_table.store(self.db, model)}"
         self._publish_others(data, fit)
         return messages_of(call, source, data, fit, model)
 
@@ -148,7 +148,7 @@ class Training(Job):
         response = self.reading.target.response
         # A label that lost trailing blanks is no longer a member of its ENUM.
         fits = not response.type.startswith("ENUM") or all(
-            self.engine.dialect.text(x) in response.type for x in source.labels
+            self.db.dialect.text(x) in response.type for x in source.labels
         )
         fits &= bool(model_table.PORTABLE_TYPE.fullmatch(response.type))
         arguments = {argument.name: call[argument.name] for argument in call.function.arguments}

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from indb_trees.engines.base.engine import Engine
+from indb_trees.engines.base.database import Database
 from indb_trees.errors import Error
 from indb_trees.functions.framework.spec import Real
 from indb_trees.learn.settings import reported
 from indb_trees.model.labels import class_number
 
 
-def class_weights(engine: Engine, items: Sequence[str], labels: Sequence[str], rows: str) -> list[float]:
+def class_weights(db: Database, items: Sequence[str], labels: Sequence[str], rows: str) -> list[float]:
     """The factor of each class, from the argument's `items`. 'balanced' evens out the weights `w` of `rows`."""
     if [item.strip().lower() for item in items] == ["balanced"]:
-        return _balancing(engine, len(labels), rows)
+        return _balancing(db, len(labels), rows)
     factors: dict[int, float] = {}
     for item in items:
         label, _, weight = item.rpartition(":")
@@ -29,9 +29,9 @@ def class_weights(engine: Engine, items: Sequence[str], labels: Sequence[str], r
     return [factors.get(k, 1) for k in range(len(labels))]
 
 
-def _balancing(engine: Engine, classes: int, rows: str) -> list[float]:
-    totals: dict[int, float] = dict(engine.rows(f"SELECT y, sum(w) FROM {rows} GROUP BY y ORDER BY y ASC"))
-    if not engine.row(f"SELECT bool_and({engine.dialect.is_whole(engine.dialect.cast('w', 'DOUBLE'))}) FROM {rows}")[0]:
+def _balancing(db: Database, classes: int, rows: str) -> list[float]:
+    totals: dict[int, float] = dict(db.rows(f"SELECT y, sum(w) FROM {rows} GROUP BY y ORDER BY y ASC"))
+    if not db.row(f"SELECT bool_and({db.dialect.is_whole(db.dialect.cast('w', 'DOUBLE'))}) FROM {rows}")[0]:
         # A sum of fractions depends on the rows' order. The odd factor keeps a round sum off a rounding's edge.
         totals = {y: reported(total * 1.0000123) for y, total in totals.items()}
     everything = float(sum(totals.values()))

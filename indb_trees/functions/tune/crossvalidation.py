@@ -48,9 +48,9 @@ class CrossValidation(Training):
         self.columns = counts | dict.fromkeys(FOLD_METRICS, "DOUBLE")
 
     def run(self, progress: Progress) -> None:
-        engine, rows = self.engine, []
-        with engine.transaction(is_reading=True):
-            source = self.read().stored(engine)
+        db, rows = self.db, []
+        with db.transaction(is_reading=True):
+            source = self.read().stored(db)
             source = self.weighted(source, self.class_factors(source))
             data = self.binned(self.call, source)
         folds = self.folds(source, self.call["NumFolds"])
@@ -71,8 +71,8 @@ class CrossValidation(Training):
         return class_number(source.labels, given.value, given.items[0].span) if given else None
 
     def folds(self, source: Source, count: int) -> list[Fold]:
-        conditions = holdout.folds(self.engine, source.rows, source, count, self.call["Seed"], "folds")
-        return [Fold(f"NOT {condition}", source.where(self.engine, condition)) for condition in conditions]
+        conditions = holdout.folds(self.db, source.rows, source, count, self.call["Seed"], "folds")
+        return [Fold(f"NOT {condition}", source.where(self.db, condition)) for condition in conditions]
 
     def measured(
         self,
@@ -83,21 +83,21 @@ class CrossValidation(Training):
         on_the_way: Callable[[int, Figures], None] | None = None,
     ) -> Figures:
         """A trainer that needs validation rows takes them from the fold's training rows."""
-        engine, settings = self.engine, settings_of(call, data.source)
+        db, settings = self.db, settings_of(call, data.source)
         most_bins = (
             None if data.source.cells or "NumSplits" in call or "SplitsTable" in self.tables else settings.num_bins
         )
 
         def figures(fit: Fit) -> Figures:
-            return assess(engine, self.model_of(call, data.source, fit), fold.held, metrics, self.event(data.source))
+            return assess(db, self.model_of(call, data.source, fit), fold.held, metrics, self.event(data.source))
 
-        with engine.scratch_space():
+        with db.scratch.space():
             own = data.subset(fold.training, most_bins)
             if settings.needs_validation or (settings.uses_validation and "ValidationFraction" in call):
                 fraction = call["ValidationFraction"] or holdout.DEFAULT_FRACTION
-                is_held = holdout.validation_rows(engine, own.table, own.source, fraction, settings.seed, "validation")
+                is_held = holdout.validation_rows(db, own.table, own.source, fraction, settings.seed, "validation")
                 own, held = own.subset(f"NOT {is_held}"), own.subset(is_held)
                 own.validation = held
             progress = _Checkpoints(lambda stage, fit: on_the_way(stage, figures(fit))) if on_the_way else Progress()
-            with engine.growing(own.source.count):
+            with db.growing(own.source.count):
                 return figures(call.function.fit(own, settings, progress))

@@ -44,11 +44,11 @@ class Tuning(CrossValidation):
         self.trials = Trials()
 
     def run(self, progress: Progress) -> None:
-        engine, call, self.started = self.engine, self.call, time.perf_counter()
-        with engine.transaction(is_reading=True):
-            source = self.read().stored(engine)
+        db, call, self.started = self.db, self.call, time.perf_counter()
+        with db.transaction(is_reading=True):
+            source = self.read().stored(db)
             held = self.read_validation(source)
-            held = held and held.stored(engine)
+            held = held and held.stored(db)
             ranges, self.metric = self._checked_ranges(source), call["Objective"] or self.own_metric(source)
             training, folds = self._dealt(source, held)
             self._check_folds(source, folds)
@@ -56,13 +56,13 @@ class Tuning(CrossValidation):
             data = self.binned(self._with({"NumBins": most_bins} if "NumBins" in ranges else {}), training)
         try:
             self._search(ranges, data, folds, progress)
-        except engine.interruptions:
+        except db.interruptions:
             if not self.trials:
                 raise
         best = self.trials.best
         if "OutputTable" in self.destinations:
             winner = self._with(best.point)
-            everything = source.joined(engine, held) if held else source
+            everything = source.joined(db, held) if held else source
             self.train(winner, *self.prepared(winner, everything, None), progress)
         rows = [
             [number, trial.status, self._figure(trial), trial is best]
@@ -81,21 +81,21 @@ class Tuning(CrossValidation):
 
     def _dealt(self, source: Source, held: Source | None) -> tuple[Source, list[Fold]]:
         """The rows to bin and the folds, with their class weights. Plain validation rows have no say in the bins."""
-        engine, call = self.engine, self.call
+        db, call = self.db, self.call
         if "NumFolds" in call:
             source = self.weighted(source, self.class_factors(source))
             return source, self.folds(source, call["NumFolds"])
         if held is None:
             fraction = call["ValidationFraction"] or holdout.DEFAULT_FRACTION
-            is_held = holdout.validation_rows(engine, source.rows, source, fraction, call["Seed"], "validation")
-            source, held = source.where(engine, f"NOT {is_held}"), source.where(engine, is_held).stored(engine)
+            is_held = holdout.validation_rows(db, source.rows, source, fraction, call["Seed"], "validation")
+            source, held = source.where(db, f"NOT {is_held}"), source.where(db, is_held).stored(db)
         factors = self.class_factors(source)
         return self.weighted(source, factors), [Fold("TRUE", self.weighted(held, factors))]
 
     def _check_folds(self, source: Source, folds: list[Fold]) -> None:
         """Refuse an objective that some fold's responses leave undefined, whatever the trial."""
         for number, fold in enumerate(folds, 1):
-            if cause := why_undefined(self.engine, self.metric, fold.held.rows, source.labels, self.event(source)):
+            if cause := why_undefined(self.db, self.metric, fold.held.rows, source.labels, self.event(source)):
                 where, remedy = "the validation rows", "Hold out more rows"
                 if len(folds) > 1:
                     where, remedy = f"fold {number} of {len(folds)}", "Use fewer folds"
@@ -110,7 +110,7 @@ class Tuning(CrossValidation):
         """Words on the rarest class, which is why a fold can lack one."""
         if not source.labels:
             return ""
-        y, rows = self.engine.row(f"SELECT y, count(*) FROM {source.rows} GROUP BY y ORDER BY 2 ASC, 1 ASC LIMIT 1")
+        y, rows = self.db.row(f"SELECT y, count(*) FROM {source.rows} GROUP BY y ORDER BY 2 ASC, 1 ASC LIMIT 1")
         return f". The rarest class, '{source.labels[y]}', has {rows} of the {source.count} rows"
 
     def _search(self, ranges: dict[str, Range], data: Binned, folds: list[Fold], progress: Progress) -> None:
@@ -176,5 +176,5 @@ class Tuning(CrossValidation):
         for name, own in ranges.items():
             for value in own.options or (own.at(0), own.at(1)):
                 check_arguments(self._with({name: value}), set(self.tables) - {"ValidationTable"})
-                check_source(self.engine, self._with({name: value}), source)
+                check_source(self.db, self._with({name: value}), source)
         return ranges

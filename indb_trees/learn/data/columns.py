@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.dialect import Column, Dialect
-from indb_trees.engines.base.engine import Engine
 from indb_trees.learn.data.keys import id_key, with_distinct_keys
 from indb_trees.learn.data.source import Source, Target, target_items, text_in_numbers, with_response
 from indb_trees.model.inputs import Input, Kind, identity, read, unreadable
@@ -15,16 +15,16 @@ _MOST_CHECKED_CELLS = 10_000_000
 
 
 def read_dense(
-    engine: Engine,
+    db: Database,
     relation: str,
     target: Target,
     inputs: Sequence[tuple[Column, Kind]],
     ids: Sequence[Column],
 ) -> Source:
-    dialect, columns = engine.dialect, [column for column, _ in inputs]
+    dialect, columns = db.dialect, [column for column, _ in inputs]
     values = [read(dialect, dialect.name(column.name), column, kind) for column, kind in inputs]
     answer = target_items(dialect, target)
-    is_numbered = not ids and engine.keeps_order(relation)
+    is_numbered = not ids and db.keeps_order(relation)
     if is_numbered:
         key = dialect.hash("row_number() OVER ()")
     elif ids:
@@ -41,15 +41,17 @@ def read_dense(
         f"{' OR '.join(quirks) or 'FALSE'} AS has_quirk",
         f"{_problem(dialect, inputs)} AS problem",
     ]
-    stored = engine.in_place(relation)
+    stored = db.scratch.in_place(relation)
     if len(inputs) > dialect.most_columns:
         # No scratch table could hold our own columns, but one can hold the user's.
         needed = dict.fromkeys(filter(None, [*ids, target.response, target.weight, *columns]))
-        stored = engine.scratch("snapshot", f"SELECT {', '.join(dialect.name(c.name) for c in needed)} FROM {relation}")
+        stored = db.scratch.create(
+            "snapshot", f"SELECT {', '.join(dialect.name(c.name) for c in needed)} FROM {relation}"
+        )
     query = f"SELECT {', '.join(items)} FROM {stored or relation}"
-    rows = f"({query})" if stored else engine.scratch("snapshot", query)
+    rows = f"({query})" if stored else db.scratch.create("snapshot", query)
     named = tuple(Input(column.name.rstrip(" "), kind) for column, kind in inputs)
-    source, usable = with_response(engine, rows, target, named, len(ids))
+    source, usable = with_response(db, rows, target, named, len(ids))
 
     def narrow(wanted: Sequence[int]) -> str:
         own = [*keys, *answer] if ids else answer
@@ -58,8 +60,8 @@ def read_dense(
         group = f", {id_key(len(ids))} AS group_key" if ids else ""
         return f"(SELECT *{group} FROM {needed} WHERE {usable})"
 
-    source = replace(source, columns=source.with_inputs(), narrow=narrow, is_plain=_is_plain(engine, source))
-    return source if is_numbered else with_distinct_keys(engine, source)
+    source = replace(source, columns=source.with_inputs(), narrow=narrow, is_plain=_is_plain(db, source))
+    return source if is_numbered else with_distinct_keys(db, source)
 
 
 def _problem(dialect: Dialect, inputs: Sequence[tuple[Column, Kind]]) -> str:
@@ -80,7 +82,7 @@ def _quirk(dialect: Dialect, column: Column) -> str | None:
     return f"{name} = {dialect.label('NaN', column.type)}" if column.type in ("FLOAT", "DOUBLE", "NUMERIC") else None
 
 
-def _is_plain(engine: Engine, source: Source) -> bool:
+def _is_plain(db: Database, source: Source) -> bool:
     """Whether the inputs are known to have no NaN and no text to tidy. A large table is not read again for this."""
     is_small = source.count * len(source.inputs) <= _MOST_CHECKED_CELLS
-    return is_small and not engine.rows(f"SELECT 1 FROM {source.rows} WHERE has_quirk LIMIT 1")
+    return is_small and not db.rows(f"SELECT 1 FROM {source.rows} WHERE has_quirk LIMIT 1")

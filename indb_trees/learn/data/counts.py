@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from indb_trees.engines.base.engine import Engine
+from indb_trees.engines.base.database import Database
 from indb_trees.learn.data.source import Source, Weighting
 
 _HEAVY_MEAN = 10
@@ -18,26 +18,26 @@ _MOST_INPUTS = 20
 _MOST_PIECES = 200_000
 
 
-def with_heavy_weights_read(engine: Engine, source: Source) -> Source:
+def with_heavy_weights_read(db: Database, source: Source) -> Source:
     """Take large weights for counts if the table has that shape, and else for each row's importance."""
     if source.total_weight <= _HEAVY_MEAN * source.count:
         return source
-    return replace(source, weighting=Weighting.COUNTS if _has_cells(engine, source) else Weighting.IMPORTANCE)
+    return replace(source, weighting=Weighting.COUNTS if _has_cells(db, source) else Weighting.IMPORTANCE)
 
 
-def _has_cells(engine: Engine, source: Source) -> bool:
+def _has_cells(db: Database, source: Source) -> bool:
     """Whether the inputs form a grid that the rows fill, and no two rows are alike."""
     if source.cells or len(source.inputs) > _MOST_INPUTS:
         return False
     inputs = [f"x{j}" for j in range(len(source.inputs))]
-    sizes = engine.row(f"SELECT {', '.join(f'count(DISTINCT {x})' for x in inputs)} FROM {source.rows}")
+    sizes = db.row(f"SELECT {', '.join(f'count(DISTINCT {x})' for x in inputs)} FROM {source.rows}")
     is_coarse = len(inputs) == 1 or 2 * max(sizes) <= source.count
     if not is_coarse or source.count < _LEAST_FILLED * math.prod(max(size, 1) for size in sizes):
         return False
-    return not engine.rows(f"SELECT 1 FROM {source.rows} GROUP BY y, {', '.join(inputs)} HAVING count(*) > 1 LIMIT 1")
+    return not db.rows(f"SELECT 1 FROM {source.rows} GROUP BY y, {', '.join(inputs)} HAVING count(*) > 1 LIMIT 1")
 
 
-def in_pieces(engine: Engine, source: Source) -> Source:
+def in_pieces(db: Database, source: Source) -> Source:
     """Split each cell of a table of counts into rows, so that a fold or a sample can take a part of it.
 
     An id's rows stay together in any case, so a table with ids stays as it is.
@@ -45,11 +45,11 @@ def in_pieces(engine: Engine, source: Source) -> Source:
     most = _MOST_PIECES // source.count
     if source.weighting is not Weighting.COUNTS or source.ids or most < 2:
         return source
-    dialect = engine.dialect
+    dialect = db.dialect
     cells = f"SELECT *, least(ceil(w), {most}) AS pieces FROM {source.rows}"
     # Whole counts stay whole.
     whole = "floor(w * (piece + 1) / pieces) - floor(w * piece / pieces)"
     weight = f"CASE WHEN {dialect.is_whole('w')} THEN {whole} ELSE w / pieces END"
     items = source.items(key=dialect.hash("key", "piece"), w=weight)
     query = f"SELECT {items} FROM ({cells}) JOIN {dialect.range(0, most)} AS numbers (piece) ON piece < pieces"
-    return replace(source, rows=engine.scratch("pieces", query), narrow=None).recounted(engine)
+    return replace(source, rows=db.scratch.create("pieces", query), narrow=None).recounted(db)

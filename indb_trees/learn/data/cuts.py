@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
 
+from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.dialect import RowDialect
-from indb_trees.engines.base.engine import Engine
 from indb_trees.engines.base.results import Row
 from indb_trees.learn.data.source import Source, Weighting
+from indb_trees.learn.tree.bins import Cuts
 from indb_trees.learn.tree.criteria import Floats
 from indb_trees.learn.workspace.lanes import scale_for
 from indb_trees.score.rows import absent_literal
@@ -26,45 +26,6 @@ _INPUTS_PER_STATEMENT = 25
 _FEW_ROWS = 10_000
 
 
-@dataclass(frozen=True)
-class Cuts:
-    """A value is in bin 1 + the number of edges at or below it."""
-
-    edges: Floats
-    # A typical value of each bin from 1, if known.
-    centers: Floats | None = None
-    is_id_like: bool = False
-
-    @property
-    def bins(self) -> int:
-        return len(self.edges) + 2
-
-    def coarsened(self, bins: int) -> Cuts:
-        """With at most so many bins of values, each of about as many of these."""
-        if len(self.edges) < bins:
-            return self
-        return Cuts(self.edges[np.arange(1, bins) * (len(self.edges) + 1) // bins - 1])
-
-
-@dataclass(frozen=True)
-class Levels:
-    """Level i is in bin i + 1. If `has_rest`, one more bin holds every other level."""
-
-    names: tuple[str, ...]
-    weights: tuple[float, ...]
-    has_rest: bool
-    is_id_like: bool
-    # How many different values the input has.
-    distinct: int = 0
-    # Some of the values that were left out as too rare, each with the weight that it stands for.
-    examples: tuple[tuple[str, float], ...] = ()
-
-    @property
-    def bins(self) -> int:
-        return len(self.names) + 1 + self.has_rest
-
-
-Scale = Cuts | Levels
 # Writes the SQL for a constant that differs from input to input.
 Constant = Callable[[Mapping[int, float]], str]
 # Writes the SQL for the group of a value.
@@ -77,12 +38,12 @@ class Values:
     `copies` is how many times a value counts as seen. Where rows share ids, a level also comes with its `group_key`.
     """
 
-    def __init__(self, engine: Engine, source: Source, categorical: bool) -> None:
-        self.engine, self.source = engine, source
+    def __init__(self, db: Database, source: Source, categorical: bool) -> None:
+        self.db, self.source = db, source
         self.inputs = source.numbered(categorical)
         # Integer sums do not depend on their order.
         self.unit = scale_for(source.total_weight, 52) if source.is_weighted else 1
-        self.weight = f"ceil(w * {engine.dialect.number(self.unit)})::BIGINT" if source.is_weighted else "1"
+        self.weight = f"ceil(w * {db.dialect.number(self.unit)})::BIGINT" if source.is_weighted else "1"
         # A weight does not make an email any likelier to return. But an only input must be meant to be learned.
         is_count = source.weighting is Weighting.COUNTS or (source.has_copies and len(source.inputs) == 1)
         self.copies = "ceil(w)" if is_count else "1"
@@ -93,16 +54,16 @@ class Values:
         if self.inputs and source.cells:
             self.cells = self._cells(categorical)
         elif self.inputs and source.count < _FEW_ROWS:
-            self.cells = engine.scratch("values", self._unpivoted(self.inputs, {}))
+            self.cells = db.scratch.create("values", self._unpivoted(self.inputs, {}))
 
     def _unpivoted(self, inputs: Sequence[int], others: Mapping[str, str]) -> str:
-        dialect = self.engine.dialect
+        dialect = self.db.dialect
         lists = {"input": dialect.constants(inputs, "INTEGER"), "x": dialect.array([f"x{j}" for j in inputs]), **others}
         cells = f"SELECT {dialect.unnested(lists)}, {self.sizes} FROM {self.source.rows_with(inputs)}"
         return f"SELECT * FROM ({cells}) WHERE x IS NOT NULL"
 
     def _cells(self, categorical: bool) -> str:
-        source, dialect = self.source, self.engine.dialect
+        source, dialect = self.source, self.db.dialect
         wanted = dialect.lookup((i.kind.is_categorical == categorical for i in source.inputs), "BOOLEAN", "input")
         query = (
             f"SELECT input, {'text' if categorical else 'number'} AS x, {self.sizes} "
@@ -113,29 +74,28 @@ class Values:
             others = f"(SELECT sum({self.copies}) FROM {source.rows}) - sum(copies)"
             absent = absent_literal(dialect, source.absent, source.inputs[self.inputs[0]].kind)
             query += f" UNION ALL SELECT input, {absent}, ({rest})::BIGINT, {others} FROM ({query}) GROUP BY input"
-        return self.engine.scratch("values", f"SELECT * FROM ({query}) WHERE x IS NOT NULL AND n > 0")
+        return self.db.scratch.create("values", f"SELECT * FROM ({query}) WHERE x IS NOT NULL AND n > 0")
 
     def ranges(self) -> dict[int, Row]:
         """Each input's least and greatest value, and whether all are whole."""
 
         def items(x: str) -> str:
-            return f"min({x}), max({x}), bool_and({self.engine.dialect.is_whole(x)})"
+            return f"min({x}), max({x}), bool_and({self.db.dialect.is_whole(x)})"
 
         if self.cells:
             return {
-                j: tuple(own)
-                for j, *own in self.engine.rows(f"SELECT input, {items('x')} FROM {self.cells} GROUP BY 1")
+                j: tuple(own) for j, *own in self.db.rows(f"SELECT input, {items('x')} FROM {self.cells} GROUP BY 1")
             }
         found: dict[int, Row] = {}
         for inputs in _batches(self.inputs, _INPUTS_PER_STATEMENT):
             wanted = ", ".join(items(f"x{j}") for j in inputs)
-            row = self.engine.row(f"SELECT {wanted} FROM {self.source.rows_with(inputs)}")
+            row = self.db.row(f"SELECT {wanted} FROM {self.source.rows_with(inputs)}")
             found |= {j: row[3 * i : 3 * i + 3] for i, j in enumerate(inputs)}
         return found
 
     def grouped(self, inputs: Sequence[int], items: str, key: Key | None = None) -> Iterator[str]:
         """Queries of `input`, `items`, grouped by input and by `key` or else by value, that together cover `inputs`."""
-        dialect, count = self.engine.dialect, len(self.source.inputs)
+        dialect, count = self.db.dialect, len(self.source.inputs)
 
         def own_key(j: int, x: str) -> str:
             return key(x, lambda values: dialect.number(values[j])) if key else x
@@ -160,7 +120,7 @@ class Values:
     def by_input(self, queries: Iterator[str], outer: str) -> dict[int, list[Row]]:
         """Run `outer`, which reads `{}` and sorts by input first, around each query."""
         before, _, after = outer.partition("{}")
-        rows = (row for query in queries for row in self.engine.rows(before + query + after))
+        rows = (row for query in queries for row in self.db.rows(before + query + after))
         return {j: [row[1:] for row in own] for j, own in groupby(rows, key=lambda row: row[0])}
 
 
@@ -168,13 +128,13 @@ def _batches(inputs: Sequence[int], size: int) -> Iterator[Sequence[int]]:
     return (inputs[start : start + size] for start in range(0, len(inputs), size))
 
 
-def teradata_cuts(engine: Engine, source: Source, count: int) -> dict[int, Cuts]:
+def teradata_cuts(db: Database, source: Source, count: int) -> dict[int, Cuts]:
     """For k = 1..count, the value at index min(n - 1, floor(n k / count)) of the sorted values."""
-    values = Values(engine, source, categorical=False)
+    values = Values(db, source, categorical=False)
     before = f"((after - n) * {count})"
     # A value is a cut if some n k / count falls in its stretch [before, after) of the sorted rows.
     found = values.by_input(
-        values.grouped(values.inputs, f"x, {engine.dialect.cast('sum(n)', 'HUGEINT')} AS n"),
+        values.grouped(values.inputs, f"x, {db.dialect.cast('sum(n)', 'HUGEINT')} AS n"),
         "SELECT input, x FROM (SELECT *, sum(n) OVER (PARTITION BY input ORDER BY x ASC) AS after, "
         "sum(n) OVER (PARTITION BY input) AS total FROM ({})) WHERE after = total "
         f"OR greatest(total, {before} + (total - {before} % total) % total) < after * {count} "
@@ -183,9 +143,9 @@ def teradata_cuts(engine: Engine, source: Source, count: int) -> dict[int, Cuts]
     return {j: Cuts(np.array([x for (x,) in found.get(j, [])], dtype=np.float64)) for j in values.inputs}
 
 
-def quantile_cuts(engine: Engine, source: Source, bins: int) -> dict[int, Cuts]:
+def quantile_cuts(db: Database, source: Source, bins: int) -> dict[int, Cuts]:
     """About equal weight in each bin. Sorting is dear, so values are first grouped on a grid, if one fits."""
-    values = Values(engine, source, categorical=False)
+    values = Values(db, source, categorical=False)
     ranges = values.ranges()
     lows = {j: low for j, (low, high, _) in ranges.items() if low is not None and 1e-250 < high - low < math.inf}
     factors = {j: _GRID_CELLS / (ranges[j][1] - low) for j, low in lows.items()}
@@ -198,14 +158,14 @@ def quantile_cuts(engine: Engine, source: Source, bins: int) -> dict[int, Cuts]:
         return f"floor(sign({x}) * ln(1 + abs({x}) * {constant(zooms)}) * {_GRID_CELLS // _E_FOLDS})::SMALLINT"
 
     # A bucket ends wherever the weight so far, or the count of groups so far, passes a step.
-    steps, double = 2 * bins, engine.dialect.type("DOUBLE")
+    steps, double = 2 * bins, db.dialect.type("DOUBLE")
     buckets = (
         f"SELECT input, min(low), max(high), sum(n)::{double}, max(CASE WHEN low < high THEN n ELSE 0 END)::{double} "
         f"FROM (SELECT *, (sum(n) OVER sorted)::{double} AS after, row_number() OVER sorted AS place, "
         f"(sum(n) OVER whole)::{double} AS total, count(*) OVER whole AS places FROM ({{}}) "
         "WINDOW whole AS (PARTITION BY input), sorted AS (PARTITION BY input ORDER BY low ASC)) "
         f"GROUP BY input, floor((after - n) * {steps} / total) + floor(after * {steps} / total) "
-        f"+ {engine.dialect.quotient(f'place::BIGINT * {steps}', 'places')} ORDER BY 1, 2 ASC"
+        f"+ {db.dialect.quotient(f'place::BIGINT * {steps}', 'places')} ORDER BY 1, 2 ASC"
     )
     items = "min(x) AS low, max(x) AS high, sum(n) AS n"
     found: dict[int, list[Row]] = {}

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.dialect import Column, Family
-from indb_trees.engines.base.engine import Engine
 from indb_trees.errors import Error, suggestion
 from indb_trees.learn.data.source import Source, Target, target_items, text_in_numbers, with_response
 from indb_trees.model.inputs import Input, Kind, absent_as, identity, read, unreadable
@@ -31,14 +31,14 @@ class Facts:
     responses: str | None
 
 
-def read_key_value(engine: Engine, facts: Facts, target: Target, inputs: tuple[Input, ...] = ()) -> Source:
+def read_key_value(db: Database, facts: Facts, target: Target, inputs: tuple[Input, ...] = ()) -> Source:
     """Given `inputs`, other attributes are left out."""
-    dialect = engine.dialect
+    dialect = db.dialect
     keys = ", ".join(f"k{index}" for index in range(len(facts.ids)))
     ids = [f"{identity(dialect, dialect.name(column.name), column)} AS k{i}" for i, column in enumerate(facts.ids)]
     own = [f"{attribute_name(dialect, facts.attribute)} AS attribute", f"{dialect.name(facts.value.name)} AS cell"]
     answer = target_items(dialect, target)
-    table = engine.scratch(
+    table = db.scratch.create(
         "facts", f"SELECT {', '.join(ids + own + answer * (not facts.responses))} FROM {facts.relation}"
     )
     answers = table
@@ -49,7 +49,7 @@ def read_key_value(engine: Engine, facts: Facts, target: Target, inputs: tuple[I
         )
     shown = f"concat_ws(', ', {', '.join(dialect.cast(key, 'VARCHAR') for key in keys.split(', '))})"
     least, greatest = (dialect.extreme(which, "response", target.response) for which in ("min", "max"))
-    rows = engine.scratch(
+    rows = db.scratch.create(
         "ids",
         f"SELECT {dialect.serial} AS rid, {dialect.hash(keys)} AS key, {keys}, {least} AS response, "
         f"min(w) AS w, CASE WHEN {keys.replace(',', ' IS NULL OR')} IS NULL THEN 'An id is NULL.' "
@@ -57,41 +57,41 @@ def read_key_value(engine: Engine, facts: Facts, target: Target, inputs: tuple[I
         f"concat('The id ', {shown}, ' has more than one response or weight.') END AS problem "
         f"FROM {answers} GROUP BY {keys}",
     )
-    inputs = inputs or _inputs(engine, table, facts)
+    inputs = inputs or _inputs(db, table, facts)
     if facts.absent is not None and all(absent_as(item.kind, facts.absent) is None for item in inputs):
         raise Error(f"AbsentValue is '{facts.absent}', but every attribute is numeric. Give a number.")
-    source, _ = with_response(engine, rows, target, inputs, len(facts.ids))
+    source, _ = with_response(db, rows, target, inputs, len(facts.ids))
 
     listed = pd.DataFrame([(item.name, j, item.kind.is_categorical) for j, item in enumerate(inputs)])
     listed.columns = pd.Index(["attribute", "input", "categorical"])
-    attributes = engine.scratch_frame(
+    attributes = db.scratch.from_frame(
         "names", listed, {"attribute": "VARCHAR", "input": "INTEGER", "categorical": "BOOLEAN"}
     )
     number, text = Kind.of(facts.value, categorical=False), Kind.of(facts.value, categorical=True)
     joined = f"{table} JOIN {attributes} USING (attribute) JOIN (SELECT rid, {keys} FROM {source.rows}) USING ({keys})"
     if wrong := unreadable(dialect, "cell", facts.value, number):
         message = text_in_numbers(dialect, "attribute", "cell", "in the CategoricalAttributeTable")
-        _refuse(engine, f"SELECT min({message}) FROM {joined} WHERE NOT categorical AND {wrong}")
+        _refuse(db, f"SELECT min({message}) FROM {joined} WHERE NOT categorical AND {wrong}")
     _refuse(
-        engine,
+        db,
         f"SELECT min(concat('The id ', {shown}, ' has the attribute ', attribute, ' in more than one row.')) "
         f"FROM (SELECT {keys}, attribute FROM {table} GROUP BY {keys}, attribute HAVING count(*) > 1)",
     )
-    cells = engine.scratch(
+    cells = db.scratch.create(
         "cells",
         "SELECT rid, input, "
         f"CASE WHEN NOT categorical THEN {read(dialect, 'cell', facts.value, number)} END AS number, "
         f"CASE WHEN categorical THEN {read(dialect, 'cell', facts.value, text)} END AS text FROM {joined}",
     )
-    engine.drop(table)
-    if not engine.rows(f"SELECT 1 FROM {cells} LIMIT 1"):
+    db.scratch.drop(table)
+    if not db.rows(f"SELECT 1 FROM {cells} LIMIT 1"):
         raise Error("There are no usable rows to train on: no id has both attributes and a response.")
     source = replace(source, cells=cells, columns=(*source.columns, "rid"), absent=facts.absent)
-    return _pivoted(engine, source) if len(inputs) <= MAX_PIVOTED else source
+    return _pivoted(db, source) if len(inputs) <= MAX_PIVOTED else source
 
 
-def _inputs(engine: Engine, table: str, facts: Facts) -> tuple[Input, ...]:
-    names = [name for (name,) in engine.rows(f"SELECT DISTINCT attribute FROM {table} LIMIT {MAX_ATTRIBUTES + 1}")]
+def _inputs(db: Database, table: str, facts: Facts) -> tuple[Input, ...]:
+    names = [name for (name,) in db.rows(f"SELECT DISTINCT attribute FROM {table} LIMIT {MAX_ATTRIBUTES + 1}")]
     if not names:
         raise Error("There are no usable rows to train on: the input is empty.")
     if None in names:
@@ -112,19 +112,19 @@ def _inputs(engine: Engine, table: str, facts: Facts) -> tuple[Input, ...]:
     return inputs
 
 
-def _refuse(engine: Engine, query: str) -> None:
-    if problem := engine.row(query)[0]:
+def _refuse(db: Database, query: str) -> None:
+    if problem := db.row(query)[0]:
         raise Error(problem)
 
 
-def _pivoted(engine: Engine, source: Source) -> Source:
+def _pivoted(db: Database, source: Source) -> Source:
     items = []
     for j, item in enumerate(source.inputs):
         value = f"min({'text' if item.kind.is_categorical else 'number'}) FILTER (WHERE input = {j})"
         if source.absent is not None:
-            absent = absent_literal(engine.dialect, source.absent, item.kind)
+            absent = absent_literal(db.dialect, source.absent, item.kind)
             value = f"CASE WHEN count(*) FILTER (WHERE input = {j}) = 0 THEN {absent} ELSE {value} END"
         items.append(f"{value} AS x{j}")
     pivot = f"SELECT rid, {', '.join(items)} FROM {source.rows} LEFT JOIN {source.cells} USING (rid) GROUP BY rid"
-    rows = engine.scratch("pivot", f"SELECT * FROM {source.rows} JOIN ({pivot}) USING (rid)")
+    rows = db.scratch.create("pivot", f"SELECT * FROM {source.rows} JOIN ({pivot}) USING (rid)")
     return replace(source, rows=rows, cells=None, columns=source.with_inputs())

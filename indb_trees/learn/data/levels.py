@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from indb_trees.engines.base.engine import Engine
+from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.templates import template
 from indb_trees.errors import Error
-from indb_trees.learn.data.cuts import Levels, Values
+from indb_trees.learn.data.cuts import Values
 from indb_trees.learn.data.sample import salt
 from indb_trees.learn.data.source import Source
+from indb_trees.learn.tree.bins import Levels
 from indb_trees.learn.tree.credibility import FEW_LEVELS
 from indb_trees.model.inputs import Input, Kind, as_level
 
@@ -46,12 +47,12 @@ class _Count(NamedTuple):
         return 2 if 2 * self.doubles < _LEAST_RECURRENCE * self.singles else 1
 
 
-def find_levels(engine: Engine, source: Source, inputs: Sequence[int], listed: Collection[int]) -> dict[int, Levels]:
+def find_levels(db: Database, source: Source, inputs: Sequence[int], listed: Collection[int]) -> dict[int, Levels]:
     """Values that will hardly occur again, such as emails, stay in the database and share one bin.
 
     A value that only one id has counts as seen once, unless the user `listed` its input as a category.
     """
-    values = Values(engine, source, categorical=True)
+    values = Values(db, source, categorical=True)
     found: dict[int, list[_Count]] = {}
     for by_id in (False, True):
         own = [j for j in inputs if by_id == (source.is_grouped and j not in listed)]
@@ -61,19 +62,19 @@ def find_levels(engine: Engine, source: Source, inputs: Sequence[int], listed: C
     return {j: _levels(values, source.inputs[j], found.get(j, [])) for j in inputs}
 
 
-def mostly_distinct(engine: Engine, source: Source) -> list[int]:
+def mostly_distinct(db: Database, source: Source) -> list[int]:
     """The categorical columns that have a new value in more than about every second row."""
     inputs = source.numbered(categorical=True)
     if source.cells or not inputs:
         return []
-    estimates = ", ".join(engine.dialect.about_distinct(f"x{j}") for j in inputs)
-    counts = engine.row(f"SELECT {estimates} FROM {source.rows_with(inputs)}")
+    estimates = ", ".join(db.dialect.about_distinct(f"x{j}") for j in inputs)
+    counts = db.row(f"SELECT {estimates} FROM {source.rows_with(inputs)}")
     return [j for j, count in zip(inputs, counts, strict=True) if 2 * count > source.count]
 
 
 def _counts(values: Values, inputs: Sequence[int], by_id: bool, share_of_singles: float) -> dict[int, list[_Count]]:
     """For each input, the values that were not fetched, and then its heaviest levels."""
-    dialect = values.engine.dialect
+    dialect = values.db.dialect
     is_example = (
         f"{dialect.uniform(dialect.hash('x'), salt(dialect, 0, 'examples'))} < {dialect.number(share_of_singles)}"
     )
@@ -87,7 +88,7 @@ def _counts(values: Values, inputs: Sequence[int], by_id: bool, share_of_singles
 def _levels(values: Values, item: Input, counts: list[_Count]) -> Levels:
     if not counts:
         return Levels((), (), has_rest=False, is_id_like=False)
-    dialect, first = values.engine.dialect, counts[0]
+    dialect, first = values.db.dialect, counts[0]
     fetched = [(count.name, count) for count in counts if count.name is not None]
     kept = [(name, count.weight) for name, count in fetched if count.copies >= first.least_useful_copies][:MAX_LEVELS]
     rare = sorted(name for name, count in fetched if count.copies < first.least_useful_copies)

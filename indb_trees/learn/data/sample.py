@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.dialect import Dialect
-from indb_trees.engines.base.engine import Engine
-from indb_trees.learn.data.cuts import Levels
 from indb_trees.learn.data.source import Source, Weighting
 from indb_trees.learn.settings import Settings
+from indb_trees.learn.tree.bins import Levels
 
 WORKING_ROWS = 480_000
 # With fewer draws than this, a tree might get no row at all.
@@ -32,44 +32,44 @@ def steady(total: float) -> float:
     return float(f"{total * 1.0000123:.3e}")
 
 
-def rows_for_response(engine: Engine, rows: str, weight: str, classes: int) -> int:
+def rows_for_response(db: Database, rows: str, weight: str, classes: int) -> int:
     """How many evenly drawn rows it takes to show a response that is rare, skewed or unevenly weighted.
 
     That is enough for about `_RARE_ROWS` of the rows that carry its variance.
     """
-    number, y = engine.dialect.number, "y"
+    number, y = db.dialect.number, "y"
     if classes:
-        sizes = engine.rows(f"SELECT y, sum({weight}) FROM {rows} GROUP BY y")
+        sizes = db.rows(f"SELECT y, sum({weight}) FROM {rows} GROUP BY y")
         commonest, _ = max(sizes, key=lambda size: (steady(size[1]), size[0]))
         y = f"(y = {commonest})::INTEGER * {number(1)}"
-    deviation = f"{weight} * abs({y} - {number(_center(engine, rows, weight, y))})"
-    if not (usual := engine.row(f"SELECT avg({deviation}) FROM {rows}")[0]):
+    deviation = f"{weight} * abs({y} - {number(_center(db, rows, weight, y))})"
+    if not (usual := db.row(f"SELECT avg({deviation}) FROM {rows}")[0]):
         return 0
     # For a class with the share p, this is about 1 / (4 p).
-    (unevenness,) = engine.row(f"SELECT avg(pow({deviation} / {number(steady(usual))} + 1e-9, 2)) FROM {rows}")
+    (unevenness,) = db.row(f"SELECT avg(pow({deviation} / {number(steady(usual))} + 1e-9, 2)) FROM {rows}")
     return round(4 * _RARE_ROWS * steady(unevenness))
 
 
-def working_rows(engine: Engine, source: Source, for_forest: bool) -> int | None:
+def working_rows(db: Database, source: Source, for_forest: bool) -> int | None:
     """The size of the working set, or None if the table is too small to gain by one."""
     # A squared error loses more to sampling than a log loss does.
     wanted = WORKING_ROWS if source.labels else WORKING_ROWS * 3 // 2
     if for_forest and source.count > 1.5 * wanted:
-        wanted = max(wanted, 4 * rows_for_response(engine, source.rows, "w", len(source.labels)))
+        wanted = max(wanted, 4 * rows_for_response(db, source.rows, "w", len(source.labels)))
     return wanted if source.count > 1.5 * wanted else None
 
 
 def working_set(
-    engine: Engine, source: Source, levels: dict[int, Levels], settings: Settings, wanted: int, for_forest: bool
+    db: Database, source: Source, levels: dict[int, Levels], settings: Settings, wanted: int, for_forest: bool
 ) -> tuple[Source, Source]:
     """About `wanted` rows to train on, and fewer to choose cuts from. Both still claim the whole table's count."""
-    dialect, number = engine.dialect, engine.dialect.number
+    dialect, number = db.dialect, db.dialect.number
     total = steady(source.total_weight)
     # What part of a sample a row deserves. Some is shared out evenly, and the rest by the response.
     if not for_forest:
-        share = f"w * ({number(1 / total)} + {_rarity(engine, source, total)}) / 2"
+        share = f"w * ({number(1 / total)} + {_rarity(db, source, total)}) / 2"
     elif len(source.labels) > 2:
-        share = f"{number(1 / source.count)} + w * {_rarity(engine, source, total)} * {number(_FOREST_CLASS_SHARE)}"
+        share = f"{number(1 / source.count)} + w * {_rarity(db, source, total)} * {number(_FOREST_CLASS_SHARE)}"
     else:
         share = number(1 / source.count)
     chances = [f"({share}) * {wanted}"]
@@ -95,25 +95,25 @@ def working_set(
     kept = ["w", "rid"] if source.cells else ["w", *(f"x{j}" for j in source.numbered(categorical=False))]
     size = min(WORKING_ROWS, _CUT_ROWS_PER_BIN * max(settings.num_bins, Settings.num_bins))
     query = f"SELECT {', '.join(kept)} FROM {drawn(f'({share}) * {size}')}"
-    few = f"({query})" if source.is_too_wide(engine) else engine.scratch("sample", query)
+    few = f"({query})" if source.is_too_wide(db) else db.scratch.create("sample", query)
     return (
         replace(sample, rows=drawn(dialect.greatest(chances))),
-        replace(sample, rows=few, total_weight=engine.row(f"SELECT sum(w) FROM {few}")[0]),
+        replace(sample, rows=few, total_weight=db.row(f"SELECT sum(w) FROM {few}")[0]),
     )
 
 
-def _rarity(engine: Engine, source: Source, total: float) -> str:
+def _rarity(db: Database, source: Source, total: float) -> str:
     """Its weighted sum over all rows is 1."""
-    dialect, number = engine.dialect, engine.dialect.number
+    dialect, number = db.dialect, db.dialect.number
     if source.labels:
-        weights = engine.rows(f"SELECT sum(w) FROM {source.rows} GROUP BY y ORDER BY y ASC")
+        weights = db.rows(f"SELECT sum(w) FROM {source.rows} GROUP BY y ORDER BY y ASC")
         return dialect.lookup((1 / (steady(weight) * len(weights)) for (weight,) in weights), "DOUBLE", "y")
-    center = _center(engine, source.rows, "w", "y")
-    spread = engine.row(f"SELECT sum(w * abs(y - {number(center)})) FROM {source.rows}")[0]
+    center = _center(db, source.rows, "w", "y")
+    spread = db.row(f"SELECT sum(w * abs(y - {number(center)})) FROM {source.rows}")[0]
     return f"abs(y - {number(center)}) / {number(steady(spread))}" if spread else number(1 / total)
 
 
-def _center(engine: Engine, rows: str, weight: str, value: str) -> float:
+def _center(db: Database, rows: str, weight: str, value: str) -> float:
     """About the mean, in digits that do not depend on the order of the rows."""
-    mean, deviation = engine.row(f"SELECT sum({weight} * {value}) / sum({weight}), stddev_pop({value}) FROM {rows}")
+    mean, deviation = db.row(f"SELECT sum({weight} * {value}) / sum({weight}), stddev_pop({value}) FROM {rows}")
     return float(round(mean / steady(deviation), 4) * steady(deviation) if deviation else mean)

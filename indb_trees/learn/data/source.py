@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from enum import Enum, auto
 
+from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.dialect import Column, Dialect, Family
-from indb_trees.engines.base.engine import Engine
 from indb_trees.errors import Error
 from indb_trees.learn.workspace.lanes import scale_for
 from indb_trees.model.inputs import Input, Kind, identity, read, read_label, unreadable
@@ -88,23 +88,23 @@ class Source:
     def items(self, **changed: str) -> str:
         return ", ".join(f"{changed[name]} AS {name}" if name in changed else name for name in self.columns)
 
-    def is_too_wide(self, engine: Engine) -> bool:
+    def is_too_wide(self, db: Database) -> bool:
         """No scratch table can hold such rows, so they are read from a copy of the user's columns."""
-        return not self.cells and len(self.inputs) > engine.dialect.most_columns
+        return not self.cells and len(self.inputs) > db.dialect.most_columns
 
-    def where(self, engine: Engine, condition: str) -> Source:
-        return replace(self, rows=f"(SELECT * FROM {self.rows} WHERE {condition})", narrow=None).recounted(engine)
+    def where(self, db: Database, condition: str) -> Source:
+        return replace(self, rows=f"(SELECT * FROM {self.rows} WHERE {condition})", narrow=None).recounted(db)
 
-    def stored(self, engine: Engine) -> Source:
+    def stored(self, db: Database) -> Source:
         """With rows that stay the same after the transaction."""
-        if self.is_too_wide(engine):
+        if self.is_too_wide(db):
             return self
-        return replace(self, rows=engine.scratch("rows", f"SELECT {self.items()} FROM {self.rows}"), narrow=None)
+        return replace(self, rows=db.scratch.create("rows", f"SELECT {self.items()} FROM {self.rows}"), narrow=None)
 
-    def joined(self, engine: Engine, other: Source) -> Source:
+    def joined(self, db: Database, other: Source) -> Source:
         """These rows and those of `other`, which has the same inputs. The ids are left behind."""
         own = replace(self, columns=tuple(name for name in self.columns if not re.fullmatch(r"k\d+|response", name)))
-        key = engine.dialect.hash("key")
+        key = db.dialect.hash("key")
         theirs = own.items(key=key, rid="-1 - rid", group_key=key, stratum="y" if self.labels else "0")
         rows = f"(SELECT {own.items()} FROM {self.rows} UNION ALL SELECT {theirs} FROM {other.rows})"
         cells = (
@@ -112,28 +112,28 @@ class Source:
             and f"(SELECT * FROM {self.cells} UNION ALL SELECT -1 - rid, input, number, text FROM {other.cells})"
         )
         weighting = self.weighting if other.has_copies else Weighting.IMPORTANCE
-        return replace(own, rows=rows, cells=cells, narrow=None, weighting=weighting).recounted(engine)
+        return replace(own, rows=rows, cells=cells, narrow=None, weighting=weighting).recounted(db)
 
-    def with_class_weights(self, engine: Engine, factors: Sequence[float]) -> Source:
-        weighted = self.changed(w=f"w * {engine.dialect.lookup(factors, 'DOUBLE', 'y')}")
+    def with_class_weights(self, db: Database, factors: Sequence[float]) -> Source:
+        weighted = self.changed(w=f"w * {db.dialect.lookup(factors, 'DOUBLE', 'y')}")
         weighting = Weighting.COUNTS if self.weighting is Weighting.COUNTS else Weighting.IMPORTANCE
-        return replace(weighted, narrow=None, is_weighted=True, weighting=weighting).recounted(engine)
+        return replace(weighted, narrow=None, is_weighted=True, weighting=weighting).recounted(db)
 
-    def with_weights_of_ordinary_size(self, engine: Engine) -> Source:
+    def with_weights_of_ordinary_size(self, db: Database) -> Source:
         """Scale small weights up to a mean of 1. Penalties and smoothing take a weight of 1 for one row."""
         if self.has_copies or self.total_weight > 1.001 * self.count:
             return self
         # A sum of integers does not depend on the order of the rows.
         unit = scale_for(self.total_weight, 62)
-        whole = engine.dialect.rounded(f"w * {engine.dialect.number(unit)}")
-        mean = float(f"{engine.row(f'SELECT sum({whole}) FROM {self.rows}')[0] / unit / self.count:.10g}")
+        whole = db.dialect.rounded(f"w * {db.dialect.number(unit)}")
+        mean = float(f"{db.row(f'SELECT sum({whole}) FROM {self.rows}')[0] / unit / self.count:.10g}")
         if mean >= 1:
             return self
-        scaled = self.changed(w=f"w / {engine.dialect.number(mean)}")
+        scaled = self.changed(w=f"w / {db.dialect.number(mean)}")
         return replace(scaled, narrow=None, total_weight=float(self.count))
 
-    def recounted(self, engine: Engine, rows: str | None = None) -> Source:
-        count, weight = engine.row(f"SELECT count(*), sum({'w' if self.is_weighted else 1}) FROM {rows or self.rows}")
+    def recounted(self, db: Database, rows: str | None = None) -> Source:
+        count, weight = db.row(f"SELECT count(*), sum({'w' if self.is_weighted else 1}) FROM {rows or self.rows}")
         return replace(self, count=count, total_weight=float(weight or 0))
 
     def numbered(self, categorical: bool) -> list[int]:
@@ -152,16 +152,16 @@ def text_in_numbers(dialect: Dialect, name: str, value: str, remedy: str) -> str
     return f"concat('The numeric input ', {name}, {holds}, {dialect.cast(value, 'VARCHAR')}, {advice})"
 
 
-def with_response(engine: Engine, rows: str, target: Target, inputs: tuple[Input, ...], ids: int) -> tuple[Source, str]:
+def with_response(db: Database, rows: str, target: Target, inputs: tuple[Input, ...], ids: int) -> tuple[Source, str]:
     """Check the response and the weights of `rows`. Returns the rows that have both, and the condition for that."""
-    dialect, column = engine.dialect, target.response
+    dialect, column = db.dialect, target.response
     label = read_label(dialect, "response", column, Kind.of(column, categorical=True))
     number = read(dialect, "response", column, Kind.NUMBER)
     present = f"{number if target.classify is False or column.family is Family.NUMBER else label} IS NOT NULL"
     usable = f"{present} AND w > 0"
     wrong = unreadable(dialect, "response", column, Kind.NUMBER) if target.classify is False else None
     may_be_class = dialect.is_whole(number) if target.classify is None else "TRUE"
-    every, count, total, whole, problem, bad_weight, text, largest, may_classify = engine.row(
+    every, count, total, whole, problem, bad_weight, text, largest, may_classify = db.row(
         f"SELECT count(*), count(*) FILTER (WHERE {usable}), sum(w) FILTER (WHERE {usable}), "
         f"bool_and({dialect.is_whole('w') if target.weight else 'TRUE'}), min(problem), "
         f"min(coalesce({dialect.cast('w', 'VARCHAR')}, 'NULL or no number')) FILTER (WHERE {present} "
@@ -184,7 +184,7 @@ def with_response(engine: Engine, rows: str, target: Target, inputs: tuple[Input
 
     usable = usable if count < every else "TRUE"
     kept = f"{rows} WHERE {usable}"
-    labels = _labels(engine, kept, target, label) if may_classify else ()
+    labels = _labels(db, kept, target, label) if may_classify else ()
     if target.labels and (unseen := set(labels) - set(target.labels)):
         raise Error(f"The validation rows have the class '{min(unseen)}', which no training row has.")
     labels = target.labels or labels
@@ -206,15 +206,15 @@ def with_response(engine: Engine, rows: str, target: Target, inputs: tuple[Input
     return source, usable
 
 
-def _labels(engine: Engine, rows: str, target: Target, label: str) -> tuple[str, ...]:
+def _labels(db: Database, rows: str, target: Target, label: str) -> tuple[str, ...]:
     if target.classify is False:
         return ()
     limit = MAX_CLASSES if target.classify else MAX_UNREQUESTED_CLASSES
     distinct = f"SELECT DISTINCT {label} FROM (SELECT DISTINCT response FROM {rows})"
-    count = f"SELECT {engine.dialect.about_distinct('response')} FROM {rows}"
-    if target.classify is None and engine.row(count)[0] > 10 * limit:
+    count = f"SELECT {db.dialect.about_distinct('response')} FROM {rows}"
+    if target.classify is None and db.row(count)[0] > 10 * limit:
         return ()
-    labels = [text for (text,) in engine.rows(f"{distinct} LIMIT {limit + 1}")]
+    labels = [text for (text,) in db.rows(f"{distinct} LIMIT {limit + 1}")]
     if len(labels) <= limit:
         return tuple(sorted(labels, key=Decimal if target.response.family is Family.NUMBER else str))
     if target.classify:

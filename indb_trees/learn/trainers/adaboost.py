@@ -69,5 +69,5 @@ def adaboost(data: Binned, settings: Settings, progress: Progress) -> Fit:
 
 def _relative_error(data: Binned, values: list[float], leaf: str) -> str:
     error = f"abs(y - {data.dialect.lookup(values, 'DOUBLE', leaf)})"
-    largest, spread = data.engine.row(f"SELECT max({error}), max(y) - min(y) FROM {data.table}")
+    largest, spread = data.db.row(f"SELECT max({error}), max(y) - min(y) FROM {data.table}")
     return f"({error} / {data.dialect.number(largest)})" if largest > _LEAST_ERROR * spread else "0"

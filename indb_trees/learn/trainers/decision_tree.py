@@ -76,7 +76,7 @@ class _Tree:
         if rows.source.labels:
             return 0
         centered = f"pow(y - {rows.dialect.number(self.data.mean_response)}, 2)"
-        (largest,) = rows.engine.row(f"SELECT max({centered}) FROM {rows.table}")
+        (largest,) = rows.db.row(f"SELECT max({centered}) FROM {rows.table}")
         return rows.exact_sum(f"{rows.weight} * {centered}", largest * rows.total_weight)
 
     def impurities(self) -> Floats:
@@ -172,8 +172,8 @@ def _cross_validated(grown: _Tree, alphas: Floats, progress: Progress) -> tuple[
     roots = np.sqrt(alphas.clip(0))
     prices = np.append(roots[:-1] * roots[1:], np.inf)
     sums, weight, rows, done = np.zeros((2, len(prices))), 0.0, 0, 0
-    for fold in holdout.folds(data.engine, data.table, data.source, settings.num_folds, settings.seed, "pruning"):
-        with data.engine.scratch_space():
+    for fold in holdout.folds(data.db, data.table, data.source, settings.num_folds, settings.seed, "pruning"):
+        with data.db.scratch.space():
             own, held = _Tree(data.subset(f"NOT {fold}"), settings, Progress()), data.subset(fold)
             path = pruning.weakest_links(own.tree, own.impurities())
             steps = np.searchsorted(path.alphas[1:], prices, side="right")

@@ -53,7 +53,7 @@ def decision_forest(data: Binned, settings: Settings, progress: Progress) -> Fit
         drawn = bootstrap.arena(numbers, candidates)
         grower = Grower(data, drawn, criterion, candidates, settings)
         trees = grower.grow(to_leaves=False)
-        data.engine.drop(drawn.table)
+        data.db.scratch.drop(drawn.table)
         add_response_trees(nodes, trees, criterion)
         if out_of_bag:
             out_of_bag.add(f"{bootstrap.pairs(numbers)} WHERE times = 0", grower, criterion.means(trees.stats))
@@ -81,7 +81,7 @@ def _enough_rows(data: Binned, settings: Settings, wanted: int) -> int:
     # A level that a tree does not draw goes with the majority.
     enough = max(enough, _AUTO_ROWS_PER_LEVEL * int(data.bins[data.is_categorical].max(initial=0)))
     if wanted > 2 * enough:
-        enough = max(enough, rows_for_response(data.engine, data.table, data.weight, len(data.source.labels)))
+        enough = max(enough, rows_for_response(data.db, data.table, data.weight, len(data.source.labels)))
     return enough if wanted > 2 * enough else wanted
 
 
@@ -122,7 +122,7 @@ class _Bootstrap:
         rows = round(len(numbers) * self.data.source.count * -math.expm1(-self.rate))
         seed = self.settings.seed if self.settings.mtry_seed is None else self.settings.mtry_seed
         return Arena(
-            self.data.engine.scratch("arena", query, rows), rows, self.packing, seeded(seed, np.array(numbers))
+            self.data.db.scratch.create("arena", query, rows), rows, self.packing, seeded(seed, np.array(numbers))
         )
 
 
@@ -133,7 +133,7 @@ def _weights_count_copies(data: Binned) -> bool:
     if data.source.weighting is Weighting.COUNTS:
         return True
     by_class = "GROUP BY y" if data.source.labels else ""
-    return any(varies for (varies,) in data.engine.rows(f"SELECT min(w) < max(w) FROM {data.table} {by_class}"))
+    return any(varies for (varies,) in data.db.rows(f"SELECT min(w) < max(w) FROM {data.table} {by_class}"))
 
 
 def _poisson(mean: str, draw: str) -> str:

@@ -47,9 +47,7 @@ class Loss(ABC):
 
     def mean(self, value: str) -> float:
         data = self.data
-        return reported(
-            data.engine.row(f"SELECT sum({self.weight} * ({value})) FROM {data.table}")[0] / data.total_weight
-        )
+        return reported(data.db.row(f"SELECT sum({self.weight} * ({value})) FROM {data.table}")[0] / data.total_weight)
 
     @abstractmethod
     def statistics(self) -> list[Statistics]:
@@ -133,7 +131,7 @@ class Quantile(Squared):
         """Of each node's values, by weight. Where it falls between two values, their mean."""
         weight = f"ceil({self.weight} * {self.number(scale_for(rows.total_weight, 50))})::BIGINT"
         double = rows.dialect.type("DOUBLE")
-        nodes, found = rows.engine.arrays(
+        nodes, found = rows.db.arrays(
             "SELECT node, min(value) FILTER (WHERE upto >= enough * 0.999999999999e0) / 2 "
             "+ min(value) FILTER (WHERE upto > enough * 1.000000000001e0) / 2 "
             f"FROM (SELECT *, (sum(n) OVER (PARTITION BY node ORDER BY value ASC))::{double} AS upto, "

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from indb_trees.errors import Error
-from indb_trees.learn.data.cuts import Cuts, Levels
+from indb_trees.learn.tree.bins import Cuts, Levels
 from indb_trees.learn.tree.criteria import Criterion, Floats, Impurity
 from indb_trees.learn.tree.trees import Rule, Trees
 from indb_trees.learn.workspace.binned import Binned

@@ -82,7 +82,7 @@ class Rounds:
         data, dialect, limit = self.data, self.data.dialect, self.fraction
         draw = dialect.uniform("key", salt(dialect, self.settings.seed, "round", str(round)))
         if self.fraction * data.source.count < FEW_DRAWS:
-            limit = max(limit, data.engine.row(f"SELECT min({draw}) FROM {data.table}")[0])
+            limit = max(limit, data.db.row(f"SELECT min({draw}) FROM {data.table}")[0])
         return data.where(f"{draw} <= {dialect.number(limit)}")
 
     def _batch(
@@ -99,7 +99,7 @@ class Rounds:
         trees = Grower(data, rows, self.criterion, candidates, settings).grow(to_leaves=is_in_place)
         if is_in_place:
             return trees, ["node"]
-        data.engine.drop(rows.table)
+        data.db.scratch.drop(rows.table)
         if not self._is_sampling and not (data.is_uniform and data.source.count > _LEAST_SAMPLE_ROWS):
             return trees, [descend(data, trees, root) for root in range(len(wanted))]
         leaves = store_leaves(data, trees, len(wanted), candidates)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from indb_trees.learn.data.cuts import Cuts, Levels
 from indb_trees.learn.settings import Settings
+from indb_trees.learn.tree.bins import Cuts, Levels
 from indb_trees.learn.tree.credibility import FEW_LEVELS, believed_share, credibility
 from indb_trees.learn.tree.criteria import Criterion, Floats, SecondOrder
 from indb_trees.learn.tree.draws import Candidates, NodeCandidates

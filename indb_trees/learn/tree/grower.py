@@ -52,7 +52,7 @@ class Grower:
         self, data: Binned, arena: Arena, criterion: Criterion, candidates: Candidates, settings: Settings
     ) -> None:
         self.data, self.arena, self.criterion = data, arena, criterion
-        self.candidates, self.settings, self.engine = candidates, settings, data.engine
+        self.candidates, self.settings, self.db = candidates, settings, data.db
         self.scales = _per_class(arena.packing.scales, criterion)
         self.errors = _per_class(arena.packing.errors, criterion)
         self.levels: list[_Frontier] = []
@@ -105,7 +105,7 @@ class Grower:
 
     def _move(self, table: str, *moves: Move) -> None:
         for move in moves:
-            self.engine.update(table, {"node": move.node}, {}, within(self.data.dialect, move.low, move.high))
+            self.db.update(table, {"node": move.node}, {}, within(self.data.dialect, move.low, move.high))
 
     def _may_split(self, nodes: Trees) -> Flags:
         least = max(self.settings.min_node_size, 2 * self.settings.min_leaf_size)
@@ -127,7 +127,7 @@ class Grower:
     def _fetch(self, start: int, nodes: int, candidates: Candidates, chosen: Flags | None = None) -> Histogram:
         per_node = candidates.slots * self.data.stride * (self.criterion.grouped_classes or 1)
         part = replace(self._part(start, nodes), chosen=chosen)
-        return Histogram.fetch(self.engine, self.data.histogram(part, candidates), per_node)
+        return Histogram.fetch(self.db, self.data.histogram(part, candidates), per_node)
 
     def _count(self, level: _Frontier, candidates: Candidates, above: Histogram | None) -> Histogram:
         counted = self._fetch(level.start, level.counted, candidates)
@@ -186,7 +186,7 @@ class Grower:
         def search(piece: Histogram) -> Splits:
             return best_splits(level, *by_class(piece.cells, self.arena.packing.unpack(piece.sums), self.criterion))
 
-        return side_by_side(search, list(histogram.pieces(_PIECE_SIZE // len(self.scales))), self.engine.threads)
+        return side_by_side(search, list(histogram.pieces(_PIECE_SIZE // len(self.scales))), self.db.threads)
 
     def _squares(self, level: _Frontier) -> tuple[Floats, Floats]:
         count = level.counted + level.derived
@@ -200,7 +200,7 @@ class Grower:
         with np.errstate(divide="ignore", invalid="ignore"):
             is_needed = needs_variance(self.settings, self.criterion.classes)
             limited = self.criterion.variance_sql(totals, per_node) if is_needed else "0"
-            places, squares, variances = self.engine.arrays(
+            places, squares, variances = self.db.arrays(
                 f"SELECT place, sum({self.criterion.squared_deviation(totals, per_node)} / copies), {limited} "
                 f"FROM (SELECT *, {part.place} AS place FROM {part.rows}) GROUP BY place"
             )
@@ -290,7 +290,7 @@ def node_totals(data: Binned, rows: str, packing: Packing, criterion: Criterion,
     cell = f"node::BIGINT * {criterion.classes} + y" if criterion.grouped_classes else "node::BIGINT"
     sums = ", ".join(f"sum({word})::BIGINT AS {word}" for word in packing.columns)
     keys = "node, y" if criterion.grouped_classes else "node"
-    found = Histogram.fetch(data.engine, f"SELECT {cell} AS cell, {sums} FROM {rows} GROUP BY {keys}", 1)
+    found = Histogram.fetch(data.db, f"SELECT {cell} AS cell, {sums} FROM {rows} GROUP BY {keys}", 1)
     totals = np.zeros((len(_per_class(packing.scales, criterion)), count), dtype=np.int64)
     if len(found.cells):
         nodes, stats = by_class(found.cells, packing.unpack(found.sums), criterion)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from indb_trees.engines.base.engine import Engine
+from indb_trees.engines.base.database import Database
 from indb_trees.learn.tree.criteria import Criterion
 from indb_trees.learn.workspace.lanes import Integers
 
@@ -21,8 +21,8 @@ class Histogram:
     per_node: int
 
     @classmethod
-    def fetch(cls, engine: Engine, query: str, per_node: int) -> Histogram:
-        cells, *sums = engine.arrays(query)
+    def fetch(cls, db: Database, query: str, per_node: int) -> Histogram:
+        cells, *sums = db.arrays(query)
         order = np.argsort(cells)
         return cls(cells[order], np.stack([word[order] for word in sums]), per_node)
 

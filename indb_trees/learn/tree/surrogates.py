@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from indb_trees.learn.data.cuts import Levels
+from indb_trees.learn.tree.bins import Levels
 from indb_trees.learn.tree.criteria import Floats
 from indb_trees.learn.tree.trees import Rule
 from indb_trees.learn.workspace.binned import Binned

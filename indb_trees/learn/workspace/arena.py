@@ -89,9 +89,7 @@ def has_many_levels(data: Binned, candidates: Candidates) -> bool:
 def measure(data: Binned, trees: Sequence[Statistics]) -> list[list[float]]:
     """For each tree, the sum of each lane's absolute values."""
     wanted = list({sql: None for tree in trees for sql in tree.values if sql != "1"})
-    sums = (
-        data.engine.row(f"SELECT {', '.join(f'sum(abs({sql}))' for sql in wanted)} FROM {data.table}") if wanted else ()
-    )
+    sums = data.db.row(f"SELECT {', '.join(f'sum(abs({sql}))' for sql in wanted)} FROM {data.table}") if wanted else ()
     found = {"1": data.source.count, **dict(zip(wanted, sums, strict=True))}
     return [[float(found[sql]) for sql in tree.values] for tree in trees]
 
@@ -153,7 +151,7 @@ def stacked(
         for i, tree in enumerate(trees)
     )
     rows = len(trees) * data.source.count
-    return Arena(data.engine.scratch("arena", " UNION ALL ".join(parts), rows), rows, packing, seeds)
+    return Arena(data.db.scratch.create("arena", " UNION ALL ".join(parts), rows), rows, packing, seeds)
 
 
 def sampled(
@@ -193,5 +191,5 @@ def sampled(
         )
         parts.append(select(data, candidates, str(i), items, drawn))
     return Arena(
-        data.engine.scratch("arena", " UNION ALL ".join(parts), len(trees) * size), len(trees) * size, packing, seeds
+        data.db.scratch.create("arena", " UNION ALL ".join(parts), len(trees) * size), len(trees) * size, packing, seeds
     )

@@ -11,10 +11,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.dialect import Dialect
-from indb_trees.engines.base.engine import Engine
-from indb_trees.learn.data.cuts import Cuts, Levels, Scale
 from indb_trees.learn.data.source import Source
+from indb_trees.learn.tree.bins import Cuts, Levels, Scale
 from indb_trees.learn.tree.draws import Candidates
 from indb_trees.learn.workspace.lanes import Integers, scale_for
 
@@ -72,8 +72,8 @@ class Binned(ABC):
     # Rows that are held out, binned in the same way.
     validation: Binned | None = None
 
-    def __init__(self, engine: Engine, source: Source, scales: Sequence[Scale]) -> None:
-        self.engine, self.dialect, self.source, self.scales = engine, engine.dialect, source, scales
+    def __init__(self, db: Database, source: Source, scales: Sequence[Scale]) -> None:
+        self.db, self.dialect, self.source, self.scales = db, db.dialect, source, scales
         self.bins = np.array([scale.bins for scale in scales])
         self.is_categorical = np.array([isinstance(scale, Levels) for scale in scales])
         self.weight = "w" if source.is_weighted else "1"
@@ -85,23 +85,23 @@ class Binned(ABC):
     def assign(self, type: str, values: Mapping[str, str], types: Mapping[str, str] | None = None) -> None:
         """Set columns of the trainer's own, of `type` unless `types` says otherwise."""
         added = {name: (types or {}).get(name, type) for name in values if name not in self._added}
-        self.engine.update(self.table, values, added)
+        self.db.update(self.table, values, added)
         self._added |= set(added)
 
     def subset(self, condition: str, most_bins: int | None = None) -> Binned:
         """A copy of some rows, without the trainer's columns. `most_bins` joins neighbouring bins of numbers."""
         data = type(self)(
-            self.engine,
+            self.db,
             self.source,
             [s.coarsened(most_bins) if isinstance(s, Cuts) and most_bins else s for s in self.scales],
         )
         data.columns, data.cells_per_row, data.implied_bins = self.columns, self.cells_per_row, self.implied_bins
         columns = self.rebinned(data.scales) if (data.bins < self.bins).any() else self.columns
         items = ", ".join([*self.kept(with_ids=False), *columns])
-        data.table = self.engine.scratch(
+        data.table = self.db.scratch.create(
             "binned", f"SELECT {items} FROM {self.table} WHERE {condition}", self.source.count
         )
-        data.source = self.source.recounted(self.engine, data.table)
+        data.source = self.source.recounted(self.db, data.table)
         data.table_rows = self.table_rows * data.source.count // self.source.count
         return data
 
@@ -119,12 +119,12 @@ class Binned(ABC):
         """A sum that the order of the rows cannot change. `bound` is at least the sum of the absolute values."""
         scale = scale_for(bound, 62)
         whole = self.dialect.rounded(f"({value}) * {self.dialect.number(scale)}")
-        total = self.engine.row(f"SELECT sum({whole}) FROM {self.table}")[0]
+        total = self.db.row(f"SELECT sum({whole}) FROM {self.table}")[0]
         return float(total / scale)
 
     @cached_property
     def total_rows(self) -> int:
-        return int(self.engine.row(f"SELECT sum({self.stands_for}) FROM {self.table}")[0])
+        return int(self.db.row(f"SELECT sum({self.stands_for}) FROM {self.table}")[0])
 
     @cached_property
     def total_weight(self) -> float:
@@ -132,7 +132,7 @@ class Binned(ABC):
 
     @cached_property
     def mean_response(self) -> float:
-        low, high = self.engine.row(f"SELECT min(y), max(y) FROM {self.table}")
+        low, high = self.db.row(f"SELECT min(y), max(y) FROM {self.table}")
         above = self.exact_sum(f"{self.weight} * (y - {self.dialect.number(low)})", self.total_weight * (high - low))
         return float(low + above / self.total_weight)
 

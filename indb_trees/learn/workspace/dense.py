@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indb_trees.engines.base.dialect import RowDialect
-from indb_trees.learn.data.cuts import Cuts, Levels, Scale
 from indb_trees.learn.data.ranks import ranked
 from indb_trees.learn.data.sample import WORKING_ROWS
+from indb_trees.learn.tree.bins import Cuts, Levels, Scale
 from indb_trees.learn.tree.draws import Candidates
 from indb_trees.learn.workspace.binned import Binned, Part
 from indb_trees.learn.workspace.lanes import Integers
@@ -41,7 +41,7 @@ class Dense(Binned):
         self.columns = list(stored)
         items = [*self.kept(with_ids), *(f"{sql} AS {name}" for name, sql in stored.items())]
         size = WORKING_ROWS if self.source.is_sample else self.source.count
-        self.table = self.engine.scratch("binned", f"SELECT {', '.join(items)} FROM {rows}", size)
+        self.table = self.db.scratch.create("binned", f"SELECT {', '.join(items)} FROM {rows}", size)
 
     @abstractmethod
     def stored(self, bins: list[str]) -> dict[str, str]:
@@ -91,7 +91,7 @@ class Wide(Dense):
 
     @cached_property
     def has_missing(self) -> NDArray[np.bool_]:
-        return np.array(self.engine.row(f"SELECT {', '.join(f'min({b}) = 0' for b in self.columns)} FROM {self.table}"))
+        return np.array(self.db.row(f"SELECT {', '.join(f'min({b}) = 0' for b in self.columns)} FROM {self.table}"))
 
     def bin(self, input: int) -> str:
         return f"b{input}"

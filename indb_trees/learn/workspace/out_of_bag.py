@@ -20,8 +20,8 @@ class OutOfBag:
 
     def add(self, pairs: str, grower: Grower, means: Floats) -> None:
         """Add the votes of a batch of trees, on the `pairs` of a row `rid` and a tree `root`."""
-        data, engine = self.data, self.data.engine
-        rows = engine.scratch(
+        data, db = self.data, self.data.db
+        rows = db.scratch.create(
             "left_out", f"SELECT rid, {', '.join(data.copied(grower.candidates))}, root::INTEGER AS node FROM {pairs}"
         )
         grower.replay(data, rows)
@@ -34,8 +34,8 @@ class OutOfBag:
         sums = ", ".join(
             f"{data.dialect.cast(f'sum({name})', 'DOUBLE')} AS {name}" for name in ["trees", *self.outputs]
         )
-        self.votes = engine.scratch("votes", f"SELECT rid, {sums} FROM ({votes}) GROUP BY rid")
-        engine.drop(rows, *earlier)
+        self.votes = db.scratch.create("votes", f"SELECT rid, {sums} FROM ({votes}) GROUP BY rid")
+        db.scratch.drop(rows, *earlier)
 
     def figures(self) -> Figures:
         """Measure each row's mean vote. There are no figures if every tree drew every row."""
@@ -48,13 +48,13 @@ class OutOfBag:
         guess = dialect.greatest_of([dialect.rounded(f"{name} / trees * 1e12") for name in self.outputs])
         chances = ", ".join(f"{name} / trees AS p{k}" for k, name in enumerate(self.outputs))
         rows = self._rows(f"y, {guess} AS guess, {chances}")
-        found = class_figures(self.data.engine, rows, len(self.outputs), ["misclassification", "brier"])
+        found = class_figures(self.data.db, rows, len(self.outputs), ["misclassification", "brier"])
         return {"error rate": found["misclassification"], "Brier score": found["brier"]}
 
     def _value_figures(self) -> Figures:
         # The votes lie around the mean.
         rows = self._rows(f"y - {self.data.dialect.number(self.data.mean_response)} AS y, v0 / trees AS p")
-        found = value_figures(self.data.engine, rows, ["mse", "r2"])
+        found = value_figures(self.data.db, rows, ["mse", "r2"])
         return {"mean squared residual": found["mse"], "percent of variance explained": 100 * found["r2"]}
 
     def _rows(self, items: str) -> str:

@@ -77,7 +77,7 @@ def store_leaves(data: Binned, trees: Trees, count: int, candidates: Candidates)
             steps[name] = _step(data, trees, nodes, np.searchsorted(nodes, trees.children[:, nodes]), name, candidates)
     for values in [dict.fromkeys(names, "0"), *[steps] * int(trees.depth.max())]:
         data.assign("INTEGER", values)
-    data.engine.settle(data.table)
+    data.db.settle(data.table)
     return names
 
 

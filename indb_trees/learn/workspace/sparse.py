@@ -7,7 +7,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from indb_trees.learn.data.cuts import Cuts, Levels, Scale
+from indb_trees.learn.tree.bins import Cuts, Levels, Scale
 from indb_trees.learn.tree.draws import Candidates
 from indb_trees.learn.workspace.binned import Binned, Part
 from indb_trees.learn.workspace.lanes import Integers
@@ -20,7 +20,7 @@ class Sparse(Binned):
     implied_bins: Integers
 
     def build(self, with_ids: bool) -> None:
-        engine, source = self.engine, self.source
+        db, source = self.db, self.source
         self.implied_bins = np.array(
             [
                 _absent_bin(scale, item.kind, source.absent)
@@ -43,7 +43,7 @@ class Sparse(Binned):
             for spelling in self.dialect.spellings(name)
         ]
         types = {"input": "INTEGER", "edge": "DOUBLE", "level": "VARCHAR", "bin": "USMALLINT"}
-        table = engine.scratch_frame("bins", pd.DataFrame([*starts, *levels], columns=list(types)), types)
+        table = db.scratch.from_frame("bins", pd.DataFrame([*starts, *levels], columns=list(types)), types)
         last = self.dialect.lookup((self.bins - 1).tolist(), "USMALLINT", "c.input")
         # Sorted in among the edges, a number is in the greatest bin so far.
         numbers = (
@@ -65,10 +65,10 @@ class Sparse(Binned):
         )
         self.columns = ["inputs", "bins"]
         items = ", ".join([*self.kept(with_ids), *self.columns])
-        self.table = engine.scratch(
+        self.table = db.scratch.create(
             "binned", f"SELECT {items} FROM {source.rows} LEFT JOIN ({lists}) USING (rid)", source.count
         )
-        self.cells_per_row = engine.row(f"SELECT count(*) FROM {source.cells}")[0] // source.count + 1
+        self.cells_per_row = db.row(f"SELECT count(*) FROM {source.cells}")[0] // source.count + 1
 
     def bin(self, input: int) -> str:
         return self._bin_or(str(input), str(self.implied_bins[input]))

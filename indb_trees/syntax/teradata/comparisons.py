@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Container, Sequence
 from dataclasses import replace
 
+from indb_trees.engines.base.idioms import Idioms
 from indb_trees.syntax.groups import Group, Node, flattened, grouped, joined, key_at, position, split, written
-from indb_trees.syntax.teradata.idioms import Idioms
 from indb_trees.syntax.teradata.types import repeating
 from indb_trees.syntax.tokens import Token
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from indb_trees.engines.base.idioms import Idioms
 from indb_trees.errors import Error
 from indb_trees.syntax.groups import Group, Node, key_at, keys_at, position, queries_of, split, written
 from indb_trees.syntax.teradata.comparisons import KEYWORDS, compares_after, dividing, ignoring_blanks, simple_case
-from indb_trees.syntax.teradata.idioms import Idioms
 from indb_trees.syntax.teradata.types import cast, read_type
 from indb_trees.syntax.tokens import Token
 
@@ -127,7 +127,9 @@ class Queries:
         if keys_at(select, rest, "WITH TIES"):
             raise Error("TOP ... WITH TIES is not supported. Use QUALIFY rank() OVER (...) <= n.", select[rest].span)
         limit = (
-            self.idioms.needed(self.idioms.top_percent, "TOP ... PERCENT", select[at]) if is_share else "$0 LIMIT $1"
+            self.idioms.needed(self.idioms.top_percent, "TOP ... PERCENT", select[at].span)
+            if is_share
+            else "$0 LIMIT $1"
         )
         return written(limit, select[at], select[:at] + select[rest:], [select[at + 1]])
 

@@ -94,7 +94,9 @@ class Translation(Queries):
         if empties and not is_temporary:
             raise Error("ON COMMIT DELETE ROWS is for a VOLATILE table.", clauses[0].span)
         if "SET" in kinds or keys or empties:
-            self.idioms.needed(self.idioms.unique, "SET, UNIQUE or ON COMMIT DELETE ROWS in CREATE TABLE", nodes[0])
+            self.idioms.needed(
+                self.idioms.unique, "SET, UNIQUE or ON COMMIT DELETE ROWS in CREATE TABLE", nodes[0].span
+            )
             if start > table + 1:
                 raise Error("IF NOT EXISTS cannot go with SET, UNIQUE or ON COMMIT DELETE ROWS.", nodes[table + 1].span)
             self.rules = TableRules(_parts(name), True, is_temporary, "SET" in kinds, empties, tuple(keys))

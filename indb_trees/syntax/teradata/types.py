@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from indb_trees.engines.base.idioms import Idioms
 from indb_trees.errors import Error
 from indb_trees.syntax.groups import Group, Node, flattened, key_at, keys_at, written
-from indb_trees.syntax.teradata.idioms import Idioms
 from indb_trees.syntax.tokens import Token
 
 # Written out more than once, a longer expression could grow without bound.
@@ -65,12 +65,14 @@ def cast(idioms: Idioms, function: Node, value: list[Node], type: Type) -> list[
     if name in _INTEGERS and not type.rest and key_at(value, 0) != "NULL":
         whole = repeating(idioms, idioms.whole_part, function, value)
         value = whole if function.key == "CAST" else written(idioms.attempt, function, value, whole)
-    verb = "CAST" if function.key == "CAST" else idioms.needed(idioms.try_cast, "TRYCAST", function)
+    verb = "CAST" if function.key == "CAST" else idioms.needed(idioms.try_cast, "TRYCAST", function.span)
     result = written(f"{verb}($0 AS $1 $2)", function, value, type.name, type.rest)
     if name in ("CHAR", "CHARACTER", "VARCHAR") and isinstance(size, Group):
         result = written("left($0, $1)", function, result, size.inner)
     return (
-        written(f"($0 {idioms.needed(idioms.ignoring_case, 'NOT CASESPECIFIC in a CAST', function)})", function, result)
+        written(
+            f"($0 {idioms.needed(idioms.ignoring_case, 'NOT CASESPECIFIC in a CAST', function.span)})", function, result
+        )
         if type.ignores_case
         else result
     )

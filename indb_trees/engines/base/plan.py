@@ -1,0 +1,20 @@
+"""How shared code gets the SQL that suits an engine, without naming one."""
+
+from __future__ import annotations
+
+from typing import Self
+
+from indb_trees.engines.base.dialect import Dialect
+
+
+class Plan:
+    """The portable SQL for one job. An engine with a better way lists a subclass in `Dialect.plans`."""
+
+    def __init__(self, dialect: Dialect) -> None:
+        self.dialect = dialect
+
+    @classmethod
+    def of(cls, dialect: Dialect) -> Self:
+        """Return the dialect's own subclass of this plan, or else the portable one."""
+        plan = next((own for own in dialect.plans() if issubclass(own, cls)), cls)
+        return plan(dialect)

@@ -1,0 +1,9 @@
+"""PostgreSQL's plan for binning."""
+
+from __future__ import annotations
+
+from indb_trees.learn.data.plan import BinningPlan
+
+
+class PostgreSQLBinningPlan(BinningPlan):
+    pass

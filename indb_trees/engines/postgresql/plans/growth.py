@@ -1,0 +1,9 @@
+"""PostgreSQL's plan for growth."""
+
+from __future__ import annotations
+
+from indb_trees.learn.workspace.plan import GrowthPlan
+
+
+class PostgreSQLGrowthPlan(GrowthPlan):
+    pass

@@ -1,0 +1,6 @@
+"""Making a user's text safe to show."""
+
+
+def printable(text: str) -> str:
+    """Without the characters that would steer a terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
