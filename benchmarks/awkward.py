@@ -28,7 +28,7 @@ TRAIN = (
     "USING ResponseColumn('y') InputColumns({}) IterNum(5) DropOutputTable('true'))"
 )
 SCORE = "SELECT avg(prob) FROM Predict (ON t ON m USING OutputProb('true')) AS p"
-EXPLAIN = "SELECT avg(shap_a), avg(base_value) FROM SHAP (ON t ON m) AS s"
+EXPLAIN = "SELECT avg(shap_a), avg(base_value) FROM SHAP (ON (SELECT * FROM t WHERE b < 0.1) ON m) AS s"
 
 
 def table(column, rows):
