@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.dialect import RowDialect
 from indb_trees.engines.base.results import Row
+from indb_trees.learn.data.exact import scale_for
 from indb_trees.learn.data.source import Source, Weighting
+from indb_trees.learn.tree.arrays import Floats
 from indb_trees.learn.tree.bins import Cuts
-from indb_trees.learn.tree.criteria import Floats
-from indb_trees.learn.workspace.lanes import scale_for
 from indb_trees.score.rows import absent_literal
 
 _GRID_CELLS = 8_000

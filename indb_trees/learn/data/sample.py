@@ -7,7 +7,6 @@ from dataclasses import replace
 from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.dialect import Dialect
 from indb_trees.learn.data.source import Source, Weighting
-from indb_trees.learn.settings import Settings
 from indb_trees.learn.tree.bins import Levels
 
 WORKING_ROWS = 480_000
@@ -60,7 +59,7 @@ def working_rows(db: Database, source: Source, for_forest: bool) -> int | None:
 
 
 def working_set(
-    db: Database, source: Source, levels: dict[int, Levels], settings: Settings, wanted: int, for_forest: bool
+    db: Database, source: Source, levels: dict[int, Levels], wanted: int, *, seed: int, num_bins: int, for_forest: bool
 ) -> tuple[Source, Source]:
     """About `wanted` rows to train on, and fewer to choose cuts from. Both still claim the whole table's count."""
     dialect, number = db.dialect, db.dialect.number
@@ -83,7 +82,7 @@ def working_set(
             chances.append(f"w * {dialect.lookup(shares, 'DOUBLE', dialect.level_number(f'x{j}', own.names))}")
 
     def drawn(rate: str) -> str:
-        draw = dialect.uniform("key", salt(dialect, settings.seed, "working set"))
+        draw = dialect.uniform("key", salt(dialect, seed, "working set"))
         # Among the drawn rows, draw / chance is uniform again, which rounds `stands_for` without bias.
         return (
             f"(SELECT {source.items(w='w / chance')}, floor((1 + draw) / chance)::BIGINT AS stands_for "
@@ -93,7 +92,7 @@ def working_set(
     sample = replace(source, narrow=None, is_weighted=True, weighting=Weighting.IMPORTANCE, is_sample=True)
     sample = replace(sample, columns=(*source.columns, "stands_for"))
     kept = ["w", "rid"] if source.cells else ["w", *(f"x{j}" for j in source.numbered(categorical=False))]
-    size = min(WORKING_ROWS, _CUT_ROWS_PER_BIN * max(settings.num_bins, Settings.num_bins))
+    size = min(WORKING_ROWS, _CUT_ROWS_PER_BIN * max(num_bins, 255))
     query = f"SELECT {', '.join(kept)} FROM {drawn(f'({share}) * {size}')}"
     few = f"({query})" if source.is_too_wide(db) else db.scratch.create("sample", query)
     return (

@@ -11,7 +11,7 @@ from enum import Enum, auto
 from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.dialect import Column, Dialect, Family
 from indb_trees.errors import Error
-from indb_trees.learn.workspace.lanes import scale_for
+from indb_trees.learn.data.exact import scale_for
 from indb_trees.model.inputs import Input, Kind, identity, read, read_label, unreadable
 
 MAX_CLASSES = 1000

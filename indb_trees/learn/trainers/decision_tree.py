@@ -12,13 +12,13 @@ from indb_trees.learn.data import holdout
 from indb_trees.learn.settings import Fit, Progress, Settings
 from indb_trees.learn.trainers.nodes import NodeRows
 from indb_trees.learn.tree import pruning
-from indb_trees.learn.tree.criteria import Criterion, Floats
+from indb_trees.learn.tree.arrays import Floats, Integers
+from indb_trees.learn.tree.criteria import Criterion
 from indb_trees.learn.tree.draws import all_inputs, seeded
 from indb_trees.learn.tree.grower import Grower, leaf_stats
 from indb_trees.learn.tree.trees import Trees
 from indb_trees.learn.workspace import arena
 from indb_trees.learn.workspace.binned import Binned
-from indb_trees.learn.workspace.lanes import Integers
 from indb_trees.metrics.figures import own_metric
 from indb_trees.model.model import Combine, Distribution
 
@@ -106,7 +106,7 @@ class _Tree:
         criterion, statistics = arena.response_fit(rows, self.settings.split_measure, rows.weight, like=self.data)
         totals, plain = arena.measure(rows, [statistics])[0], Settings(self.settings.max_depth)
         packed = arena.in_place(rows, plain, self.grower.candidates, statistics, totals, self.grower.arena.seeds)
-        self.grower.replay(rows, rows.table)
+        self.grower.replay(rows, rows.storage)
         return self.tree.summed(leaf_stats(rows, rows.table, packed.packing, criterion, len(self.tree.tree)))
 
 

@@ -53,7 +53,7 @@ def decision_forest(data: Binned, settings: Settings, progress: Progress) -> Fit
         drawn = bootstrap.arena(numbers, candidates)
         grower = Grower(data, drawn, criterion, candidates, settings)
         trees = grower.grow(to_leaves=False)
-        data.db.scratch.drop(drawn.table)
+        drawn.storage.drop()
         add_response_trees(nodes, trees, criterion)
         if out_of_bag:
             out_of_bag.add(f"{bootstrap.pairs(numbers)} WHERE times = 0", grower, criterion.means(trees.stats))
@@ -122,7 +122,7 @@ class _Bootstrap:
         rows = round(len(numbers) * self.data.source.count * -math.expm1(-self.rate))
         seed = self.settings.seed if self.settings.mtry_seed is None else self.settings.mtry_seed
         return Arena(
-            self.data.db.scratch.create("arena", query, rows), rows, self.packing, seeded(seed, np.array(numbers))
+            self.data.db.scratch.updatable("arena", query, rows), rows, self.packing, seeded(seed, np.array(numbers))
         )
 
 

@@ -8,12 +8,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from indb_trees.learn.data.exact import scale_for
 from indb_trees.learn.settings import Settings, reported
 from indb_trees.learn.trainers.rounds import Batch
-from indb_trees.learn.tree.criteria import Floats, SecondOrder
+from indb_trees.learn.tree.arrays import Floats
+from indb_trees.learn.tree.criteria import SecondOrder
 from indb_trees.learn.workspace.arena import Statistics
 from indb_trees.learn.workspace.binned import Binned
-from indb_trees.learn.workspace.lanes import scale_for
 from indb_trees.metrics import figures as metrics
 from indb_trees.model.model import Combine
 

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from indb_trees.errors import Error
+from indb_trees.learn.tree.arrays import Floats, Integers
 from indb_trees.learn.tree.bins import Cuts, Levels
-from indb_trees.learn.tree.criteria import Criterion, Floats, Impurity
+from indb_trees.learn.tree.criteria import Criterion, Impurity
 from indb_trees.learn.tree.trees import Rule, Trees
 from indb_trees.learn.workspace.binned import Binned
-from indb_trees.learn.workspace.lanes import Integers
 from indb_trees.model.model import NODE_COLUMNS
 
 MAX_NODES = 10_000_000

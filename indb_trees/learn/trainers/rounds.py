@@ -95,11 +95,11 @@ class Rounds:
             rows = arena.stacked(self.drawn, settings, candidates, wanted, totals, seeds)
         else:
             rows = arena.in_place(data, settings, candidates, wanted[0], totals[0], seeds)
-        is_in_place = rows.table == data.table
+        is_in_place = rows.storage is data.storage
         trees = Grower(data, rows, self.criterion, candidates, settings).grow(to_leaves=is_in_place)
         if is_in_place:
             return trees, ["node"]
-        data.db.scratch.drop(rows.table)
+        rows.storage.drop()
         if not self._is_sampling and not (data.is_uniform and data.source.count > _LEAST_SAMPLE_ROWS):
             return trees, [descend(data, trees, root) for root in range(len(wanted))]
         leaves = store_leaves(data, trees, len(wanted), candidates)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from indb_trees.learn.tree.criteria import Floats
+from indb_trees.learn.tree.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from indb_trees.learn.tree.criteria import Floats
-from indb_trees.learn.workspace.lanes import Integers
+from indb_trees.learn.tree.arrays import Floats, Integers
 
 # Numeric inputs pay nothing for their choice of cut, so this many levels are free too.
 FEW_LEVELS = 16

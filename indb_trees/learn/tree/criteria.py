@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from indb_trees.learn.tree.arrays import Floats
+
 # Writes the SQL that gives each row its node's value.
 PerNode = Callable[[Floats], str]
 _ROUNDING = 1e-13

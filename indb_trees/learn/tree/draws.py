@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from indb_trees.engines.base.dialect import Dialect
 from indb_trees.learn.data.keyvalue import MAX_PIVOTED
-from indb_trees.learn.workspace.lanes import Integers
+from indb_trees.learn.tree.arrays import Integers
 
 Hashes = NDArray[np.uint64]
 _LEAST_FOLLOWING = 8

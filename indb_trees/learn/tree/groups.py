@@ -9,16 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indb_trees.learn.settings import Settings
+from indb_trees.learn.tree.arrays import Flags, Floats, Integers
 from indb_trees.learn.tree.bins import Cuts, Levels
 from indb_trees.learn.tree.credibility import FEW_LEVELS, believed_share, credibility
-from indb_trees.learn.tree.criteria import Criterion, Floats, SecondOrder
+from indb_trees.learn.tree.criteria import Criterion, SecondOrder
 from indb_trees.learn.tree.draws import Candidates, NodeCandidates
 from indb_trees.learn.tree.histogram import run_starts
 from indb_trees.learn.tree.trees import Rule
 from indb_trees.learn.workspace.binned import Binned
-from indb_trees.learn.workspace.lanes import Integers
 
-Flags = NDArray[np.bool_]
 # Gains this close are a tie, which the first input by name wins.
 TIE = 1e-9
 

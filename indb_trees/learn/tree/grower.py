@@ -7,12 +7,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from indb_trees.engines.base.scratch import UpdatableTable
 from indb_trees.learn.settings import Settings
 from indb_trees.learn.tree import monotone
+from indb_trees.learn.tree.arrays import Flags, Floats, Integers
 from indb_trees.learn.tree.credibility import FEW_LEVELS
-from indb_trees.learn.tree.criteria import Criterion, Floats, SecondOrder
+from indb_trees.learn.tree.criteria import Criterion, SecondOrder
 from indb_trees.learn.tree.draws import Candidates, Hashes, NodeCandidates, mixed, uniform
-from indb_trees.learn.tree.groups import Flags, Level, Splits
+from indb_trees.learn.tree.groups import Level, Splits
 from indb_trees.learn.tree.histogram import Histogram, by_class
 from indb_trees.learn.tree.splits import best_splits
 from indb_trees.learn.tree.surrogates import best_surrogates
@@ -21,7 +23,7 @@ from indb_trees.learn.tree.trees import Trees
 from indb_trees.learn.tree.worth import needs_variance
 from indb_trees.learn.workspace.arena import Arena, has_many_levels, needs_squares
 from indb_trees.learn.workspace.binned import Binned, Part, within
-from indb_trees.learn.workspace.lanes import Integers, Packing
+from indb_trees.learn.workspace.lanes import Packing
 from indb_trees.learn.workspace.routing import Move, route, route_missing, route_present
 
 # The search works on this many numbers at a time, so that they stay in the processor's cache.
@@ -72,7 +74,7 @@ class Grower:
             if self.settings.num_surrogates:
                 self._share_out_missing(parents, level)
             elif to_leaves or level.is_open.any():
-                self._move(self.arena.table, route(self.data, parents.nodes, parents.start, candidates))
+                self._move(self.arena.storage, route(self.data, parents.nodes, parents.start, candidates))
             if on_level:
                 on_level(len(self.levels) - 1)
         return self.trees
@@ -96,16 +98,18 @@ class Grower:
     def trees(self) -> Trees:
         return Trees.joined([level.nodes for level in self.levels])
 
-    def replay(self, data: Binned, table: str) -> None:
+    def replay(self, data: Binned, table: UpdatableTable) -> None:
         """Send the rows of another table, binned like `data` and each at its root, to their leaves."""
         for level in self.levels[:-1]:
             where = (data, level.nodes, level.start, self.candidates)
             moves = [route_present(*where), *route_missing(*where)] if self.settings.num_surrogates else [route(*where)]
             self._move(table, *moves)
 
-    def _move(self, table: str, *moves: Move) -> None:
+    def _move(self, table: UpdatableTable, *moves: Move) -> None:
         for move in moves:
-            self.db.update(table, {"node": move.node}, {}, within(self.data.dialect, move.low, move.high))
+            table.update(
+                {"node": move.node}, {}, within(self.data.dialect, move.low, move.high), move.node.count("WHEN")
+            )
 
     def _may_split(self, nodes: Trees) -> Flags:
         least = max(self.settings.min_node_size, 2 * self.settings.min_leaf_size)
@@ -258,7 +262,7 @@ class Grower:
         """Move the rows that have their node's input, learn surrogates from them, move the rest, and count again."""
         data, count = self.data, len(level.is_open)
         where = (data, above.nodes, above.start, self.candidates)
-        self._move(self.arena.table, route_present(*where))
+        self._move(self.arena.storage, route_present(*where))
         every = replace(self.candidates, inputs=np.arange(len(data.bins))).at(level.seeds)
         histogram = self._count(level, every, None)
         cells, stats = by_class(histogram.cells, self.arena.packing.unpack(histogram.sums), self.criterion)
@@ -276,7 +280,7 @@ class Grower:
                 mass[own],
                 self.settings.num_surrogates,
             )
-        self._move(self.arena.table, *route_missing(*where))
+        self._move(self.arena.storage, *route_missing(*where))
         rows = f"(SELECT * FROM {self._part(level.start, count).rows})"
         level.totals = node_totals(data, rows, self.arena.packing, self.criterion, level.start + count)[
             :, level.start :

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from indb_trees.engines.base.database import Database
+from indb_trees.learn.tree.arrays import Integers
 from indb_trees.learn.tree.criteria import Criterion
-from indb_trees.learn.workspace.lanes import Integers
 
 
 @dataclass(frozen=True)

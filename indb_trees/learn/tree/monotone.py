@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from indb_trees.learn.tree.criteria import Floats
+from indb_trees.learn.tree.arrays import Floats, Integers
 from indb_trees.learn.tree.trees import Trees
-from indb_trees.learn.workspace.lanes import Integers
 
 
 def unbounded(count: int) -> Floats:

@@ -10,12 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from indb_trees.learn.tree.criteria import Floats
-from indb_trees.learn.tree.groups import TIE, Flags, Groups, Ordering, Splits
+from indb_trees.learn.tree.arrays import Flags, Floats, Integers
+from indb_trees.learn.tree.groups import TIE, Groups, Ordering, Splits
 from indb_trees.learn.tree.histogram import run_starts
 from indb_trees.learn.tree.trees import Rule
 from indb_trees.learn.tree.worth import worth
-from indb_trees.learn.workspace.lanes import Integers
 
 # With more levels in a node, CHAID cuts them in order of their response instead of merging them pair by pair.
 _MOST_MERGED_LEVELS = 16

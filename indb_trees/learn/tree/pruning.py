@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from indb_trees.learn.trainers.nodes import majority
-from indb_trees.learn.tree.criteria import Criterion, Floats, Impurity
+from indb_trees.learn.tree.arrays import Floats, Integers
+from indb_trees.learn.tree.criteria import Criterion, Impurity
 from indb_trees.learn.tree.trees import Trees
-from indb_trees.learn.workspace.lanes import Integers
 from indb_trees.metrics.figures import leaf_losses
 
 _TIE = 1e-12

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from indb_trees.learn.tree.arrays import Integers
 from indb_trees.learn.tree.groups import TIE, Groups, Level, Splits
 from indb_trees.learn.tree.histogram import run_starts
 from indb_trees.learn.tree.partitions import best_partitions
 from indb_trees.learn.tree.worth import is_plain_gain
-from indb_trees.learn.workspace.lanes import Integers
 
 
 def best_splits(level: Level, cells: Integers, stats: Integers) -> Splits:

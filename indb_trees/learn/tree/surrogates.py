@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from indb_trees.learn.tree.arrays import Floats, Integers
 from indb_trees.learn.tree.bins import Levels
-from indb_trees.learn.tree.criteria import Floats
 from indb_trees.learn.tree.trees import Rule
 from indb_trees.learn.workspace.binned import Binned
-from indb_trees.learn.workspace.lanes import Integers
 
 
 def best_surrogates(

@@ -7,8 +7,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from indb_trees.learn.tree.criteria import Floats
-from indb_trees.learn.workspace.lanes import Integers
+from indb_trees.learn.tree.arrays import Floats, Integers
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from indb_trees.learn.settings import Settings
-from indb_trees.learn.tree.criteria import Criterion, Floats
-from indb_trees.learn.workspace.lanes import Integers
+from indb_trees.learn.tree.arrays import Floats, Integers
+from indb_trees.learn.tree.criteria import Criterion
 
 TESTS = ("chisquare", "chaid", "ftest")
 # What chooses an input's own cuts under each measure, if not the measure itself.

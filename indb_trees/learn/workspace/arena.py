@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from indb_trees.engines.base.scratch import UpdatableTable
 from indb_trees.learn.data.sample import steady
 from indb_trees.learn.settings import Settings
 from indb_trees.learn.tree.credibility import FEW_LEVELS
@@ -29,11 +30,15 @@ class Arena:
     If `needs_squares`, it also holds the statistics `g` and `h` unpacked, the row's weight as `mass`, and `copies`.
     """
 
-    table: str
+    storage: UpdatableTable
     rows: int
     packing: Packing
     # One for each tree: the start of its random draws.
     seeds: Hashes
+
+    @property
+    def table(self) -> str:
+        return self.storage.rows
 
 
 @dataclass(frozen=True)
@@ -134,7 +139,7 @@ def in_place(
     packing = exact_packing(data, tree, [totals])
     types = {"node": "INTEGER", **dict.fromkeys(packing.columns, "BIGINT")}
     data.assign("DOUBLE", {"node": "0", **row_items(data, settings, candidates, packing, tree)}, types)
-    return Arena(data.table, data.source.count, packing, seeds)
+    return Arena(data.storage, data.source.count, packing, seeds)
 
 
 def stacked(
@@ -151,7 +156,7 @@ def stacked(
         for i, tree in enumerate(trees)
     )
     rows = len(trees) * data.source.count
-    return Arena(data.db.scratch.create("arena", " UNION ALL ".join(parts), rows), rows, packing, seeds)
+    return Arena(data.db.scratch.updatable("arena", " UNION ALL ".join(parts), rows), rows, packing, seeds)
 
 
 def sampled(
@@ -191,5 +196,8 @@ def sampled(
         )
         parts.append(select(data, candidates, str(i), items, drawn))
     return Arena(
-        data.db.scratch.create("arena", " UNION ALL ".join(parts), len(trees) * size), len(trees) * size, packing, seeds
+        data.db.scratch.updatable("arena", " UNION ALL ".join(parts), len(trees) * size),
+        len(trees) * size,
+        packing,
+        seeds,
     )

@@ -13,10 +13,12 @@ from numpy.typing import NDArray
 
 from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.dialect import Dialect
+from indb_trees.engines.base.scratch import UpdatableTable
+from indb_trees.learn.data.exact import scale_for
 from indb_trees.learn.data.source import Source
+from indb_trees.learn.tree.arrays import Integers
 from indb_trees.learn.tree.bins import Cuts, Levels, Scale
 from indb_trees.learn.tree.draws import Candidates
-from indb_trees.learn.workspace.lanes import Integers, scale_for
 
 
 def within(dialect: Dialect, low: int, high: int) -> str:
@@ -62,7 +64,8 @@ class Part:
 class Binned(ABC):
     """`table` has `key`, `y`, the weight `w` if there is one, the layout's `columns`, and the trainer's own."""
 
-    table: str
+    storage: UpdatableTable
+    condition: str | None = None
     columns: list[str]
     cells_per_row: int
     # Statements should differ only in their lists.
@@ -82,10 +85,14 @@ class Binned(ABC):
         self.table_rows = source.count
         self._added: set[str] = set()
 
+    @property
+    def table(self) -> str:
+        return f"(SELECT * FROM {self.storage.rows} WHERE {self.condition})" if self.condition else self.storage.rows
+
     def assign(self, type: str, values: Mapping[str, str], types: Mapping[str, str] | None = None) -> None:
         """Set columns of the trainer's own, of `type` unless `types` says otherwise."""
         added = {name: (types or {}).get(name, type) for name in values if name not in self._added}
-        self.db.update(self.table, values, added)
+        self.storage.update(values, added, branches=" ".join(values.values()).count("WHEN"))
         self._added |= set(added)
 
     def subset(self, condition: str, most_bins: int | None = None) -> Binned:
@@ -98,7 +105,7 @@ class Binned(ABC):
         data.columns, data.cells_per_row, data.implied_bins = self.columns, self.cells_per_row, self.implied_bins
         columns = self.rebinned(data.scales) if (data.bins < self.bins).any() else self.columns
         items = ", ".join([*self.kept(with_ids=False), *columns])
-        data.table = self.db.scratch.create(
+        data.storage = self.db.scratch.updatable(
             "binned", f"SELECT {items} FROM {self.table} WHERE {condition}", self.source.count
         )
         data.source = self.source.recounted(self.db, data.table)
@@ -112,7 +119,7 @@ class Binned(ABC):
     def where(self, condition: str) -> Binned:
         """A view of some rows, to read only. Its counts are still the whole table's."""
         view = copy(self)
-        view.table = f"(SELECT * FROM {self.table} WHERE {condition})"
+        view.condition = condition
         return view
 
     def exact_sum(self, value: str, bound: float) -> float:

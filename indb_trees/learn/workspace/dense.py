@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from indb_trees.engines.base.dialect import RowDialect
 from indb_trees.learn.data.ranks import ranked
 from indb_trees.learn.data.sample import WORKING_ROWS
+from indb_trees.learn.tree.arrays import Integers
 from indb_trees.learn.tree.bins import Cuts, Levels, Scale
 from indb_trees.learn.tree.draws import Candidates
 from indb_trees.learn.workspace.binned import Binned, Part
-from indb_trees.learn.workspace.lanes import Integers
 
 # Below this many rows, planning a GROUP BY for each input costs more than one GROUP BY over unpivoted rows.
 _FEW_ROWS = 30_000
@@ -41,7 +41,7 @@ class Dense(Binned):
         self.columns = list(stored)
         items = [*self.kept(with_ids), *(f"{sql} AS {name}" for name, sql in stored.items())]
         size = WORKING_ROWS if self.source.is_sample else self.source.count
-        self.table = self.db.scratch.create("binned", f"SELECT {', '.join(items)} FROM {rows}", size)
+        self.storage = self.db.scratch.updatable("binned", f"SELECT {', '.join(items)} FROM {rows}", size)
 
     @abstractmethod
     def stored(self, bins: list[str]) -> dict[str, str]:

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from indb_trees.engines.base.dialect import Dialect
+from indb_trees.learn.data.exact import scale_for
+from indb_trees.learn.tree.arrays import Integers
 
-Integers = NDArray[np.int64]
 _WORD_BITS = 63
 _LEAST_BITS_PER_ROW = {False: 18, True: 3}
 
@@ -23,11 +23,6 @@ class Lane:
     is_whole: bool = False
     # Its values are of like size, so it can do with part of a word.
     is_even: bool = False
-
-
-def scale_for(total: float, bits: int) -> float:
-    """The greatest power of two that keeps `total` below 2 ** bits. It hides the rounding in a measured total."""
-    return math.ldexp(1, min(bits - math.frexp(total * 1.001)[1], 1000))
 
 
 class Packing:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from indb_trees.learn.settings import reported
-from indb_trees.learn.tree.criteria import Floats
+from indb_trees.learn.tree.arrays import Floats
 from indb_trees.learn.tree.grower import Grower
 from indb_trees.learn.workspace.binned import Binned
 from indb_trees.metrics.figures import Figures, class_figures, value_figures
@@ -16,12 +16,12 @@ class OutOfBag:
         self.data = data
         self.outputs = [f"v{k}" for k in range(len(data.source.labels) or 1)]
         self.votes: str | None = None
-        data.assign("BIGINT", {"rid": data.dialect.row_id or data.dialect.serial})
+        data.storage.number_rows("rid")
 
     def add(self, pairs: str, grower: Grower, means: Floats) -> None:
         """Add the votes of a batch of trees, on the `pairs` of a row `rid` and a tree `root`."""
         data, db = self.data, self.data.db
-        rows = db.scratch.create(
+        rows = db.scratch.updatable(
             "left_out", f"SELECT rid, {', '.join(data.copied(grower.candidates))}, root::INTEGER AS node FROM {pairs}"
         )
         grower.replay(data, rows)
@@ -30,12 +30,13 @@ class OutOfBag:
             for name, own in zip(self.outputs, means, strict=True)
         )
         earlier = [self.votes] if self.votes else []
-        votes = " UNION ALL SELECT * FROM ".join([f"SELECT rid, 1 AS trees, {values} FROM {rows}", *earlier])
+        votes = " UNION ALL SELECT * FROM ".join([f"SELECT rid, 1 AS trees, {values} FROM {rows.rows}", *earlier])
         sums = ", ".join(
             f"{data.dialect.cast(f'sum({name})', 'DOUBLE')} AS {name}" for name in ["trees", *self.outputs]
         )
         self.votes = db.scratch.create("votes", f"SELECT rid, {sums} FROM ({votes}) GROUP BY rid")
-        db.scratch.drop(rows, *earlier)
+        rows.drop()
+        db.scratch.drop(*earlier)
 
     def figures(self) -> Figures:
         """Measure each row's mean vote. There are no figures if every tree drew every row."""

@@ -39,7 +39,9 @@ def prepare(
         # Counting every value of such an input would take longer than all else, and the sample holds few of them.
         late = mostly_distinct(db, source)
         levels = find_levels(db, source, [j for j in categories if j not in late], listed)
-        source, for_cuts = working_set(db, source, levels, settings, size, for_forest)
+        source, for_cuts = working_set(
+            db, source, levels, size, seed=settings.seed, num_bins=settings.num_bins, for_forest=for_forest
+        )
         if late:
             source = source.stored(db).recounted(db)
             levels |= find_levels(db, source, late, listed)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from indb_trees.learn.tree.arrays import Integers
 from indb_trees.learn.tree.draws import Candidates
 from indb_trees.learn.tree.trees import Rule, Trees
 from indb_trees.learn.workspace.binned import Binned
-from indb_trees.learn.workspace.lanes import Integers
 
 _ABOVE_EVERY_BIN = 0xFFFF
 # Up to this many nodes, writing out each split is quicker than looking its parts up.
@@ -77,7 +77,7 @@ def store_leaves(data: Binned, trees: Trees, count: int, candidates: Candidates)
             steps[name] = _step(data, trees, nodes, np.searchsorted(nodes, trees.children[:, nodes]), name, candidates)
     for values in [dict.fromkeys(names, "0"), *[steps] * int(trees.depth.max())]:
         data.assign("INTEGER", values)
-    data.db.settle(data.table)
+    data.storage.settle()
     return names
 
 

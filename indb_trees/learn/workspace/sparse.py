@@ -7,10 +7,10 @@ import math
 import numpy as np
 import pandas as pd
 
+from indb_trees.learn.tree.arrays import Integers
 from indb_trees.learn.tree.bins import Cuts, Levels, Scale
 from indb_trees.learn.tree.draws import Candidates
 from indb_trees.learn.workspace.binned import Binned, Part
-from indb_trees.learn.workspace.lanes import Integers
 from indb_trees.model.inputs import Kind, absent_as
 
 
@@ -65,7 +65,7 @@ class Sparse(Binned):
         )
         self.columns = ["inputs", "bins"]
         items = ", ".join([*self.kept(with_ids), *self.columns])
-        self.table = db.scratch.create(
+        self.storage = self.db.scratch.updatable(
             "binned", f"SELECT {items} FROM {source.rows} LEFT JOIN ({lists}) USING (rid)", source.count
         )
         self.cells_per_row = db.row(f"SELECT count(*) FROM {source.cells}")[0] // source.count + 1
