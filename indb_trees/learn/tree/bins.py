@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from indb_trees.learn.tree.arrays import Floats
+from indb_trees.learn.tree.arrays import Flags, Floats, Integers
+
+# Numeric inputs pay nothing for their choice of cut, so a category of up to this many levels needs no guard either.
+FEW_LEVELS = 16
 
 
 @dataclass(frozen=True)
 class Cuts:
-    """A value is in bin 1 + the number of edges at or below it."""
+    """The bins of a numeric input. A value is in bin 1 + the number of edges at or below it."""
 
     edges: Floats
     # A typical value of each bin from 1, if known.
@@ -23,15 +27,16 @@ class Cuts:
         return len(self.edges) + 2
 
     def coarsened(self, bins: int) -> Cuts:
-        """With at most so many bins of values, each of about as many of these."""
+        """Return cuts with at most `bins` bins of values, by joining about equally many neighbours."""
         if len(self.edges) < bins:
             return self
-        return Cuts(self.edges[np.arange(1, bins) * (len(self.edges) + 1) // bins - 1])
+        kept = np.arange(1, bins) * (len(self.edges) + 1) // bins - 1
+        return Cuts(self.edges[kept])
 
 
 @dataclass(frozen=True)
 class Levels:
-    """Level i is in bin i + 1. If `has_rest`, one more bin holds every other level."""
+    """The bins of a category. Level i is in bin i + 1. If `has_rest`, one more bin holds every other level."""
 
     names: tuple[str, ...]
     weights: tuple[float, ...]
@@ -48,3 +53,20 @@ class Levels:
 
 
 Scale = Cuts | Levels
+
+
+class Binning:
+    """The bins of all inputs, with an entry for each input in each array."""
+
+    def __init__(self, scales: Sequence[Scale], implied_bins: Integers | None = None) -> None:
+        self.scales = scales
+        # For sparse rows, the bin of an absent value. Histograms leave it out, and it is found by subtraction.
+        self.implied_bins = implied_bins
+        self.bin_counts: Integers = np.array([scale.bins for scale in scales])
+        self.most_bins = int(self.bin_counts.max())
+        self.is_categorical: Flags = np.array([isinstance(scale, Levels) for scale in scales])
+        self.has_many_levels: Flags = self.is_categorical & (self.bin_counts > FEW_LEVELS)
+
+    @property
+    def input_count(self) -> int:
+        return len(self.scales)

@@ -1,80 +1,79 @@
-"""What makes a split good. Statistics have a row per lane, the first of them the row count, and a column per node."""
+"""What makes a split good.
+
+An array of `stats` has a column for each node. Its first row is the count of rows, and the criterion gives the others.
+"""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from indb_trees.learn.tree.arrays import Floats
+from indb_trees.learn.tree.arrays import Flags, Floats, Integers
 
-# Writes the SQL that gives each row its node's value.
-PerNode = Callable[[Floats], str]
 _ROUNDING = 1e-13
 _MAX_ORDERINGS = 4
+_TIE = 1e-12
 
 
 class Criterion(ABC):
-    # If not 0, the weight lane becomes one lane for each class.
+    """The statistics of a node, and the gain of splitting it."""
+
+    # If not 0, the statistics are the weight of each of so many classes.
     classes: int = 0
-    # Whether a lane counts the second of two classes, which spares grouping by class.
-    counts_second: bool = False
+    # The rows of two unweighted classes need no grouping by class: a sum counts those of the second.
+    counts_second_class: bool = False
 
     @property
     def grouped_classes(self) -> int:
-        return 0 if self.counts_second else self.classes
+        """How many classes a histogram has separate cells for."""
+        return 1 if self.counts_second_class or not self.classes else self.classes
 
     @abstractmethod
-    def mass(self, stats: Floats) -> Floats: ...
+    def cover(self, stats: Floats) -> Floats:
+        """Return each node's summed weight, or summed hessian."""
 
     @abstractmethod
     def means(self, stats: Floats) -> Floats:
-        """A row for each quantity that the node predicts."""
+        """Return a row for each quantity that the nodes predict."""
 
     @abstractmethod
-    def gain(self, left: Floats, right: Floats) -> Floats: ...
+    def gain(self, left: Floats, right: Floats) -> Floats:
+        """Return the gain of each split in two."""
 
-    def departure(self, branches: Floats, parents: Floats) -> Floats:
-        """Each branch's part of the gain of a split into any number of branches."""
-        return np.asarray(self.mass(branches) * ((self.means(branches) - self.means(parents)) ** 2).sum(axis=0))
-
-    @abstractmethod
-    def is_real(self, gain: Floats, left: Floats, right: Floats, errors: Floats) -> NDArray[np.bool_]:
-        """Whether a gain is more than rounding. `errors` is the most that one row adds to each lane's error."""
+    def branch_gains(self, branches: Floats, parents: Floats) -> Floats:
+        """Return each branch's part of the gain of a split into any number of branches."""
+        squared_distance = ((self.means(branches) - self.means(parents)) ** 2).sum(axis=0)
+        return np.asarray(self.cover(branches) * squared_distance)
 
     @abstractmethod
-    def is_mixed(self, stats: Floats) -> NDArray[np.bool_]:
-        """False where no split can gain."""
+    def exceeds_rounding(self, gain: Floats, left: Floats, right: Floats, errors: Floats) -> Flags:
+        """Return whether a gain is more than rounding. One row adds at most `errors` to each statistic's error."""
 
     @abstractmethod
-    def orderings(self, totals: Floats) -> Iterator[NDArray[np.intp]]:
-        """For each way to sort the levels of a category: the row of `means` that each node sorts by."""
+    def is_impure(self, stats: Floats) -> Flags:
+        """Return whether a split of each node could gain."""
 
     @abstractmethod
-    def squared_deviation(self, totals: Floats, per_node: PerNode) -> str:
-        """SQL: the square of how far a row's weighted statistics lie from what its node predicts."""
-
-    @abstractmethod
-    def variance_sql(self, totals: Floats, per_node: PerNode) -> str:
-        """SQL: the aggregate that the argument Variance limits."""
+    def sort_keys(self, totals: Floats) -> Iterator[Integers]:
+        """Yield each way to sort a category's levels, as the row of `means` that each node sorts by."""
 
 
 @dataclass(frozen=True)
 class Impurity(Criterion):
-    """Gini, entropy in bits, or Pearson's chi-square. Rows hold their class `y` and their weight `h`."""
+    """Gini, entropy in bits, or Pearson's chi-square. The statistics are each class's weight."""
 
     classes: int
     measure: str = "gini"
-    counts_second: bool = False
+    counts_second_class: bool = False
 
-    def mass(self, stats: Floats) -> Floats:
+    def cover(self, stats: Floats) -> Floats:
         return np.asarray(stats[1:].sum(axis=0))
 
     def means(self, stats: Floats) -> Floats:
-        return stats[1:] / self.mass(stats)
+        return stats[1:] / self.cover(stats)
 
     def impurity(self, stats: Floats) -> Floats:
         shares = self.means(stats)
@@ -83,7 +82,7 @@ class Impurity(Criterion):
         return np.asarray(1 - (shares**2).sum(axis=0))
 
     def gain(self, left: Floats, right: Floats) -> Floats:
-        a, b = self.mass(left), self.mass(right)
+        a, b = self.cover(left), self.cover(right)
         if self.measure == "entropy":
             return (a + b) * self.impurity(left + right) - a * self.impurity(left) - b * self.impurity(right)
         if self.measure == "gini" and self.classes == 2:
@@ -93,91 +92,100 @@ class Impurity(Criterion):
             squares /= np.where(squares > 0, self.means(left + right), 1)
         return np.asarray(a * b / (a + b) * squares.sum(axis=0))
 
-    def departure(self, branches: Floats, parents: Floats) -> Floats:
+    def branch_gains(self, branches: Floats, parents: Floats) -> Floats:
         if self.measure == "gini":
-            return super().departure(branches, parents)
+            return super().branch_gains(branches, parents)
         shares, expected = self.means(branches), self.means(parents)
         ratios = shares / np.where(expected > 0, expected, 1)
         if self.measure == "entropy":
             return np.asarray((branches[1:] * np.log2(np.where(shares > 0, ratios, 1))).sum(axis=0))
-        return np.asarray(self.mass(branches) * (expected * (ratios - 1) ** 2).sum(axis=0))
+        return np.asarray(self.cover(branches) * (expected * (ratios - 1) ** 2).sum(axis=0))
 
-    def is_real(self, gain: Floats, left: Floats, right: Floats, errors: Floats) -> NDArray[np.bool_]:
-        blur = errors[1] * (left[0] / self.mass(left) + right[0] / self.mass(right))
-        return np.asarray((gain > 0) & (np.abs(self.means(left) - self.means(right)).max(axis=0) > blur + _ROUNDING))
+    def exceeds_rounding(self, gain: Floats, left: Floats, right: Floats, errors: Floats) -> Flags:
+        error = errors[1] * (left[0] / self.cover(left) + right[0] / self.cover(right))
+        difference = np.abs(self.means(left) - self.means(right)).max(axis=0)
+        return np.asarray((gain > 0) & (difference > error + _ROUNDING))
 
-    def is_mixed(self, stats: Floats) -> NDArray[np.bool_]:
+    def is_impure(self, stats: Floats) -> Flags:
         return np.asarray((stats[1:] > 0).sum(axis=0) > 1)
 
-    def orderings(self, totals: Floats) -> Iterator[NDArray[np.intp]]:
-        # One ordering holds the best subset for two classes. For more, try the node's commonest classes.
-        yield from np.argsort(-totals[1:], axis=0, kind="stable")[: 1 if self.classes == 2 else _MAX_ORDERINGS]
-
-    def squared_deviation(self, totals: Floats, per_node: PerNode) -> str:
-        shares = self.means(totals)
-        return f"h * h * ({per_node(1 + (shares**2).sum(axis=0))} - 2 * {per_node(shares)})"
-
-    def variance_sql(self, totals: Floats, per_node: PerNode) -> str:
-        return f"min({per_node(1 - (self.means(totals) ** 2).sum(axis=0))})"
+    def sort_keys(self, totals: Floats) -> Iterator[Integers]:
+        # One order holds the best subset for two classes. For more, try the node's commonest classes.
+        count = 1 if self.classes == 2 else _MAX_ORDERINGS
+        yield from np.argsort(-totals[1:], axis=0, kind="stable")[:count]
 
 
 @dataclass(frozen=True)
 class SecondOrder(Criterion):
-    """The gain of a Newton step. Rows hold `h` and `g`: a weight and a weighted residual give variance reduction."""
+    """The gain of a Newton step. The statistics are the summed hessian and the summed negative gradient.
 
-    penalty: float = 0
-    # The L1 penalty.
-    lasso: float = 0
+    With a weight for the hessian and a weighted response for the gradient, the gain is the fall in squared error.
+    """
 
-    def mass(self, stats: Floats) -> Floats:
+    l2_penalty: float = 0
+    l1_penalty: float = 0
+
+    def cover(self, stats: Floats) -> Floats:
         return np.asarray(stats[1])
 
     def means(self, stats: Floats) -> Floats:
         return np.asarray(stats[2:] / stats[1])
 
     def step(self, stats: Floats) -> Floats:
-        mass = stats[1] + self.penalty
-        pull = stats[2] - stats[2].clip(-self.lasso, self.lasso)
-        return np.asarray(pull / np.where(mass > 0, mass, np.inf))
-
-    def bounded_gain(self, left: Floats, right: Floats, bounds: Floats, direction: Floats | float) -> Floats:
-        """With each step kept within `bounds`. A split gains nothing if its steps go against `direction`."""
-
-        def best(stats: Floats) -> tuple[Floats, Floats]:
-            step = self.step(stats).clip(bounds[0], bounds[1])
-            return step, step * (2 * stats[2] - (stats[1] + self.penalty) * step) - 2 * self.lasso * np.abs(step)
-
-        (low, first), (high, second), (_, whole) = best(left), best(right), best(left + right)
-        return np.where((direction * (high - low) >= 0) & (low != high), first + second - whole, 0)
+        """Return each node's Newton step."""
+        hessian = stats[1] + self.l2_penalty
+        gradient = stats[2] - stats[2].clip(-self.l1_penalty, self.l1_penalty)
+        return np.asarray(gradient / np.where(hessian > 0, hessian, np.inf))
 
     def gain(self, left: Floats, right: Floats) -> Floats:
-        if self.lasso:
+        if self.l1_penalty:
             return self.bounded_gain(left, right, np.array([-np.inf, np.inf]), 0)
         # G_l^2/a + G_r^2/b - G^2/(H + penalty), arranged so that large terms do not cancel.
-        a, b = left[1] + self.penalty, right[1] + self.penalty
+        a, b = left[1] + self.l2_penalty, right[1] + self.l2_penalty
         both = a + b
         gain = (left[2] / a - right[2] / b) ** 2 * (a * b / both)
-        if self.penalty:
-            gain -= (left[2] + right[2]) ** 2 * self.penalty / (both * (both - self.penalty))
+        if self.l2_penalty:
+            gain -= (left[2] + right[2]) ** 2 * self.l2_penalty / (both * (both - self.l2_penalty))
         return np.asarray(gain)
 
-    def is_real(self, gain: Floats, left: Floats, right: Floats, errors: Floats) -> NDArray[np.bool_]:
-        def blur(side: Floats) -> Floats:
-            size = np.abs(self.step(side))
-            return np.asarray(side[0] * (errors[2] + size * errors[1]) / (side[1] + self.penalty) + size * _ROUNDING)
+    def bounded_gain(self, left: Floats, right: Floats, bounds: Floats, direction: Floats | float) -> Floats:
+        """Return the gain with each step kept within `bounds`. It is 0 if the steps go against `direction`."""
+        left_step, left_gain = self._bounded_step(left, bounds)
+        right_step, right_gain = self._bounded_step(right, bounds)
+        _, parent_gain = self._bounded_step(left + right, bounds)
+        is_allowed = (direction * (right_step - left_step) >= 0) & (left_step != right_step)
+        return np.where(is_allowed, left_gain + right_gain - parent_gain, 0)
 
-        return (gain > 0) & (np.abs(self.step(left) - self.step(right)) > blur(left) + blur(right))
+    def _bounded_step(self, stats: Floats, bounds: Floats) -> tuple[Floats, Floats]:
+        """Return each node's best step within `bounds`, and twice the fall in the loss that it brings."""
+        step = self.step(stats).clip(bounds[0], bounds[1])
+        gain = step * (2 * stats[2] - (stats[1] + self.l2_penalty) * step) - 2 * self.l1_penalty * np.abs(step)
+        return step, gain
 
-    def is_mixed(self, stats: Floats) -> NDArray[np.bool_]:
+    def exceeds_rounding(self, gain: Floats, left: Floats, right: Floats, errors: Floats) -> Flags:
+        error = self._step_error(left, errors) + self._step_error(right, errors)
+        return (gain > 0) & (np.abs(self.step(left) - self.step(right)) > error)
+
+    def _step_error(self, stats: Floats, errors: Floats) -> Floats:
+        size = np.abs(self.step(stats))
+        return np.asarray(stats[0] * (errors[2] + size * errors[1]) / (stats[1] + self.l2_penalty) + size * _ROUNDING)
+
+    def is_impure(self, stats: Floats) -> Flags:
         return np.ones(stats.shape[1], dtype=bool)
 
-    def orderings(self, totals: Floats) -> Iterator[NDArray[np.intp]]:
-        yield np.zeros(totals.shape[1], dtype=np.intp)
+    def sort_keys(self, totals: Floats) -> Iterator[Integers]:
+        yield np.zeros(totals.shape[1], dtype=np.int64)
 
-    def squared_deviation(self, totals: Floats, per_node: PerNode) -> str:
-        return f"pow(g - h * {per_node(self.means(totals)[0])}, 2)"
 
-    def variance_sql(self, totals: Floats, per_node: PerNode) -> str:
-        # Around the node's mean where h is the weight, so that large terms do not cancel.
-        away = f"(g / mass - CASE WHEN h = mass THEN {per_node(self.means(totals)[0])} ELSE 0 END)"
-        return f"greatest(sum(mass * pow({away}, 2)) / sum(mass) - pow(sum(mass * {away}) / sum(mass), 2), 0)"
+def response_criterion(classes: int, split_measure: str, counts_second_class: bool = False) -> Criterion:
+    """Return the criterion of a tree that predicts the response itself."""
+    if not classes:
+        return SecondOrder()
+    # These measures only compare inputs. Each input's cuts are chosen by a simpler one.
+    measure = {"gainratio": "entropy", "chaid": "chisquare"}.get(split_measure, split_measure)
+    return Impurity(classes, measure, counts_second_class)
+
+
+def majority(stats: Floats) -> Integers:
+    """Return each node's heaviest class. The first wins a tie."""
+    return np.asarray(np.argmax(stats[1:] >= stats[1:].max(axis=0) * (1 - _TIE), axis=0))

@@ -7,17 +7,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from indb_trees.learn.trainers.nodes import majority
 from indb_trees.learn.tree.arrays import Floats, Integers
-from indb_trees.learn.tree.criteria import Criterion, Impurity
+from indb_trees.learn.tree.criteria import Criterion, Impurity, majority
 from indb_trees.learn.tree.trees import Trees
-from indb_trees.metrics.figures import leaf_losses
 
 _TIE = 1e-12
+# Splits by minus their alpha, so that the one which lasts longest is on top.
+_Heap = list[tuple[float, int]]
 
 
 @dataclass(frozen=True)
-class Path:
+class PruningPath:
     """Nested subtrees, from the whole tree at step 0 down to the root."""
 
     tree: Trees
@@ -27,64 +27,78 @@ class Path:
     alphas: Floats
 
     def totals(self, costs: Floats) -> Floats:
-        """For each step, the sum of `costs` over its subtree's leaves."""
-        added = _added_by_collapsing(self.tree, costs)
-        return np.asarray(costs[self.tree.input < 0].sum() + np.cumsum(np.bincount(self.step, added, len(self.alphas))))
+        """Sum `costs` over the leaves of each step's subtree."""
+        added = np.bincount(self.step, _added_by_collapsing(self.tree, costs), len(self.alphas))
+        return np.asarray(costs[~self.tree.is_split].sum() + np.cumsum(added))
+
+    def subtree(self, step: int) -> tuple[Trees, Integers]:
+        """Return a step's subtree, and for each node of the whole tree the subtree's node that holds its rows."""
+        return self.tree.pruned((self.step > 0) & (self.step <= step))
 
 
-def weakest_links(tree: Trees, costs: Floats) -> Path:
-    """From the leaves up, a split absorbs those below it that would outlast it, and they all go in one step."""
-    added, saved = (_added_by_collapsing(tree, own).tolist() for own in (costs, -np.ones(len(costs))))
-    parents, leader = tree.parent.tolist(), np.arange(len(costs))
-    heaps: list[list[tuple[float, int]]] = [[] for _ in parents]
-    for node in np.flatnonzero(tree.input >= 0)[::-1].tolist():
+def weakest_links(tree: Trees, costs: Floats) -> PruningPath:
+    """Find the cost-complexity pruning path of one tree.
+
+    From the leaves up, a split absorbs those below it that would outlast it, and they all collapse in one step.
+    """
+    added = _added_by_collapsing(tree, costs).tolist()
+    saved = _added_by_collapsing(tree, -np.ones(len(tree))).tolist()
+    parents = tree.parent.tolist()
+    absorbed_by = np.arange(len(tree))
+    heaps: list[_Heap] = [[] for _ in parents]
+    for node in np.flatnonzero(tree.is_split)[::-1].tolist():
         heap = heaps[node]
         while heap and -heap[0][0] >= added[node] / saved[node] - _TIE * abs(heap[0][0]):
             _, below = heapq.heappop(heap)
-            added[node], saved[node], leader[below] = added[node] + added[below], saved[node] + saved[below], node
+            added[node] += added[below]
+            saved[node] += saved[below]
+            absorbed_by[below] = node
         heapq.heappush(heap, (-added[node] / saved[node], node))
         if node:
-            smaller, heaps[parents[node]] = sorted((heap, heaps[parents[node]]), key=len)
-            for entry in smaller:
-                heapq.heappush(heaps[parents[node]], entry)
-    ranked = sorted(heaps[0], reverse=True)
-    step = np.zeros(len(costs), dtype=np.int64)
-    step[[node for _, node in ranked]] = np.arange(1, len(ranked) + 1)
-    for level in tree.levels():
-        step[level] = step[leader[level]]
-    return Path(tree, step, np.array([0.0, *(-alpha for alpha, _ in ranked)]))
+            heaps[parents[node]] = _merged(heap, heaps[parents[node]])
+
+    weakest_first = sorted(heaps[0], reverse=True)
+    step = np.zeros(len(tree), dtype=np.int64)
+    step[[node for _, node in weakest_first]] = np.arange(1, len(weakest_first) + 1)
+    for nodes in tree.by_depth():
+        step[nodes] = step[absorbed_by[nodes]]
+    return PruningPath(tree, step, np.array([0.0, *(-alpha for alpha, _ in weakest_first)]))
+
+
+def _merged(first: _Heap, second: _Heap) -> _Heap:
+    smaller, larger = sorted((first, second), key=len)
+    for entry in smaller:
+        heapq.heappush(larger, entry)
+    return larger
 
 
 def _added_by_collapsing(tree: Trees, costs: Floats) -> Floats:
-    return np.where(tree.input >= 0, costs - np.bincount(tree.parent[1:], costs[1:], len(costs)), 0)
+    """Return each split's cost as a leaf, less that of its children as leaves."""
+    of_children = np.bincount(tree.parent[1:], costs[1:], len(costs))
+    return np.where(tree.is_split, costs - of_children, 0)
 
 
-def impurities(tree: Trees, criterion: Criterion, squares: float) -> Floats:
-    """Each node's weight times its impurity. For regression only their sums over leaves are true."""
+def impurities(tree: Trees, criterion: Criterion, sum_of_squares: float) -> Floats:
+    """Return each node's weight times its impurity. For regression, only their sums over leaves are true."""
     if isinstance(criterion, Impurity):
-        return criterion.mass(tree.stats) * criterion.impurity(tree.stats)
-    return errors(tree, criterion, tree.stats, squares)
+        return criterion.cover(tree.stats) * criterion.impurity(tree.stats)
+    return errors(tree, criterion, tree.stats, sum_of_squares)
 
 
-def errors(tree: Trees, criterion: Criterion, stats: Floats, squares: float) -> Floats:
-    """Of each node's prediction, on rows with the given `stats`: the weight of the misclassified, or the squared error.
+def errors(tree: Trees, criterion: Criterion, stats: Floats, sum_of_squares: float) -> Floats:
+    """Return each node's error on rows with these `stats`: the weight of the misclassified, or the squared error.
 
-    The rows' sum of `squares` is shared out by weight, since every subtree's leaves add up to all of it.
+    The rows' `sum_of_squares` is shared out by weight, since every subtree's leaves add up to all of it.
     """
     if criterion.classes:
-        return np.asarray(criterion.mass(stats) - stats[1 + majority(tree.stats), np.arange(len(tree.tree))])
+        correct = stats[1 + majority(tree.stats), np.arange(len(tree))]
+        return np.asarray(criterion.cover(stats) - correct)
     value = criterion.means(tree.stats)[0]
-    return np.asarray(stats[1] * (squares / stats[1, 0] + value**2) - 2 * value * stats[2])
-
-
-def probability_losses(tree: Trees, metric: str, stats: Floats, is_smoothed: bool) -> Floats:
-    """The loss of each node's probabilities, on rows with the given `stats`. Laplace smoothing adds 1 to each class."""
-    totals = tree.stats[1:] + is_smoothed
-    return leaf_losses(metric, totals / totals.sum(axis=0), stats[1:])
+    return np.asarray(stats[1] * (sum_of_squares / stats[1, 0] + value**2) - 2 * value * stats[2])
 
 
 def pessimistic_errors(rows: Floats, wrong: Floats, confidence: float) -> Floats:
-    """C4.5's estimate: the rows times the error rate at which so few errors have the chance `confidence`."""
+    """Return C4.5's estimate: the rows times the error rate at which so few errors have the chance `confidence`."""
     from scipy.special import betaincinv
 
     return np.asarray(rows * betaincinv(wrong + 1, rows - wrong, 1 - confidence))

@@ -1,1 +1,1 @@
-"""The binned rows in the database, and every statement that is sent while trees grow."""
+"""The rows of a batch of trees in the database, and every statement that is sent while they grow."""

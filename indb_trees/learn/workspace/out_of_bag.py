@@ -4,43 +4,47 @@ from __future__ import annotations
 
 import math
 
-from indb_trees.learn.settings import reported
-from indb_trees.learn.tree.arrays import Floats
-from indb_trees.learn.tree.grower import Grower
-from indb_trees.learn.workspace.binned import Binned
+from indb_trees.learn.binned.table import Binned
+from indb_trees.learn.tree.trees import Trees
+from indb_trees.learn.tree.workspace import Batch
+from indb_trees.learn.workspace.sql_workspace import send_to_leaves
 from indb_trees.metrics.figures import Figures, class_figures, value_figures
+from indb_trees.metrics.rounding import reported
 
 
 class OutOfBag:
+    """Sums, for each row, the predictions of the trees that left it out."""
+
     def __init__(self, data: Binned) -> None:
         self.data = data
-        self.outputs = [f"v{k}" for k in range(len(data.source.labels) or 1)]
+        self.outputs = [f"v{k}" for k in range(data.classes or 1)]
+        # A scratch table of each row's `rid`, its count of `trees`, and the sums of the outputs.
         self.votes: str | None = None
         data.storage.number_rows("rid")
 
-    def add(self, pairs: str, grower: Grower, means: Floats) -> None:
-        """Add the votes of a batch of trees, on the `pairs` of a row `rid` and a tree `root`."""
-        data, db = self.data, self.data.db
-        rows = db.scratch.updatable(
-            "left_out", f"SELECT rid, {', '.join(data.copied(grower.candidates))}, root::INTEGER AS node FROM {pairs}"
-        )
-        grower.replay(data, rows)
-        values = ", ".join(
-            f"{data.dialect.lookup(own.tolist(), 'DOUBLE', 'node')} AS {name}"
-            for name, own in zip(self.outputs, means, strict=True)
-        )
-        earlier = [self.votes] if self.votes else []
-        votes = " UNION ALL SELECT * FROM ".join([f"SELECT rid, 1 AS trees, {values} FROM {rows.rows}", *earlier])
-        sums = ", ".join(
-            f"{data.dialect.cast(f'sum({name})', 'DOUBLE')} AS {name}" for name in ["trees", *self.outputs]
-        )
-        self.votes = db.scratch.create("votes", f"SELECT rid, {sums} FROM ({votes}) GROUP BY rid")
-        rows.drop()
-        db.scratch.drop(*earlier)
+    def add(self, draws: str, batch: Batch, trees: Trees) -> None:
+        """Add the votes of a batch of trees, which grew on these `Bootstrap.draws`."""
+        db, dialect = self.data.db, self.data.dialect
+        bins = ", ".join(self.data.layout.copied(batch.candidates))
+        query = f"SELECT rid, {bins}, root::INTEGER AS node FROM {draws} WHERE times = 0"
+        left_out = db.scratch.updatable("left_out", query)
+        send_to_leaves(self.data, left_out, batch, trees)
+
+        outputs = zip(self.outputs, batch.criterion.means(trees.stats), strict=True)
+        values = ", ".join(f"{dialect.lookup(means.tolist(), 'DOUBLE', 'node')} AS {name}" for name, means in outputs)
+        votes = f"SELECT rid, 1 AS trees, {values} FROM {left_out.rows}"
+        earlier = self.votes
+        if earlier:
+            votes += f" UNION ALL SELECT * FROM {earlier}"
+        sums = [dialect.cast(f"sum({name})", "DOUBLE") + f" AS {name}" for name in ["trees", *self.outputs]]
+        self.votes = db.scratch.create("votes", f"SELECT rid, {', '.join(sums)} FROM ({votes}) AS q GROUP BY rid")
+        left_out.drop()
+        if earlier:
+            db.scratch.drop(earlier)
 
     def figures(self) -> Figures:
         """Measure each row's mean vote. There are no figures if every tree drew every row."""
-        found = self._class_figures() if self.data.source.labels else self._value_figures()
+        found = self._class_figures() if self.data.classes else self._value_figures()
         return {f"Out-of-bag {name}": reported(figure) for name, figure in found.items() if not math.isnan(figure)}
 
     def _class_figures(self) -> Figures:
@@ -49,7 +53,7 @@ class OutOfBag:
         guess = dialect.greatest_of([dialect.rounded(f"{name} / trees * 1e12") for name in self.outputs])
         chances = ", ".join(f"{name} / trees AS p{k}" for k, name in enumerate(self.outputs))
         rows = self._rows(f"y, {guess} AS guess, {chances}")
-        found = class_figures(self.data.db, rows, len(self.outputs), ["misclassification", "brier"])
+        found = class_figures(self.data.db, rows, self.data.classes, ["misclassification", "brier"])
         return {"error rate": found["misclassification"], "Brier score": found["brier"]}
 
     def _value_figures(self) -> Figures:
@@ -59,4 +63,6 @@ class OutOfBag:
         return {"mean squared residual": found["mse"], "percent of variance explained": 100 * found["r2"]}
 
     def _rows(self, items: str) -> str:
-        return f"(SELECT {self.data.weight} AS w, {items} FROM {self.votes} JOIN {self.data.table} USING (rid))"
+        return (
+            f"(SELECT {self.data.weight.sql} AS w, {items} FROM {self.votes} JOIN {self.data.table} USING (rid)) AS q"
+        )

@@ -1,172 +1,185 @@
-"""The SQL that sends binned rows through trees."""
+"""The SQL that sends binned rows down trees. Nothing here runs a statement."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from indb_trees.learn.tree.arrays import Integers
-from indb_trees.learn.tree.draws import Candidates
+from indb_trees.learn.binned.layouts.layout import Layout, node_position
+from indb_trees.learn.tree.arrays import Flags, Integers
+from indb_trees.learn.tree.bins import Binning
+from indb_trees.learn.tree.candidates import Candidates, NodeCandidates
 from indb_trees.learn.tree.trees import Rule, Trees
-from indb_trees.learn.workspace.binned import Binned
+from indb_trees.learn.tree.workspace import Moving
 
 _ABOVE_EVERY_BIN = 0xFFFF
 # Up to this many nodes, writing out each split is quicker than looking its parts up.
 _FEW_NODES = 8
 
 
+class NodeSql(NamedTuple):
+    """SQL for the number of a node, and how many CASE branches it holds."""
+
+    sql: str
+    branches: int = 0
+
+
 class Move(NamedTuple):
-    """The rows in the nodes from `low` to `high` go to `node`."""
+    """The rows in `nodes` go to `child`."""
 
-    node: str
-    low: int
-    high: int
-
-
-def route(data: Binned, level: Trees, start: int, candidates: Candidates) -> Move:
-    """From the nodes of one level, numbered from `start`, to their children."""
-    if len(level.children) > 2:
-        return _follow(data, level, start, _rules(data, level), candidates)
-    split = np.flatnonzero(level.input >= 0)
-    own = slice(split[0], split[-1] + 1)
-    low, high = start + own.start, start + own.stop - 1
-    if high - low < _FEW_NODES and not (candidates.is_per_node or data.is_uniform):
-        return Move(_one_of(data, level, start, range(own.start, own.stop)), low, high)
-    nodes, place = np.arange(own.start, own.stop), f"(node - {data.dialect.varying(low)})"
-    return Move(_step(data, level, nodes, level.children[:, own], place, candidates), low, high)
+    nodes: range
+    child: NodeSql
 
 
-def _step(data: Binned, trees: Trees, nodes: Integers, children: Integers, place: str, candidates: Candidates) -> str:
-    """The child that a row reaches from the node at `place` in `nodes`, by look-ups alone."""
+@dataclass(frozen=True)
+class Router:
+    """Writes splits as SQL over rows of one layout, which were copied for `candidates` if at all."""
 
-    def each(values: Integers) -> str:
-        is_constant = (values == values[0]).all() and not data.is_uniform
-        return str(values[0]) if is_constant else data.dialect.lookup(values.tolist(), "INTEGER", place)
+    layout: Layout
+    binning: Binning
+    candidates: Candidates
+    # For each input, whether any row may be in bin 0.
+    has_missing: Flags
 
-    is_split = trees.input[nodes] >= 0
-    inputs = np.where(is_split, trees.input[nodes], trees.input[nodes[is_split][0]])
-    found = f"{data.bin_per_node(inputs, place, candidates)}::INTEGER"
-    listed = np.flatnonzero(is_split & data.is_categorical[inputs])
-    # Taking 1 from the bins wraps the missing bin around to the top.
-    shift = (~trees.missing_first[nodes] & data.has_missing[inputs]).astype(np.int64)
-    cut = trees.cut[nodes] - shift
-    cut[listed] = _ABOVE_EVERY_BIN
-    side = f"((({found} - {each(shift)}) & {_ABOVE_EVERY_BIN}) > {each(cut)})::INTEGER"
-    if len(listed) or (data.is_uniform and data.is_categorical.any()):
-        # One bit for each bin of each categorical split, after a run of zeros for all other nodes.
-        sides = [np.zeros(data.stride, dtype=bool), *(~_goes_first(data, trees, node) for node in nodes[listed])]
-        offsets = np.zeros(len(inputs), dtype=np.int64)
-        offsets[listed] = np.cumsum([len(bits) for bits in sides[:-1]])
-        side += f" + {data.dialect.bit(np.concatenate(sides), f'{each(offsets)} + {found}')}"
-    return data.dialect.lookup(children.T.ravel().tolist(), "INTEGER", f"2 * {place} + {side}")
+    def moves(self, frontier: Trees, start: int, moving: Moving) -> list[Move]:
+        """Write the updates that take rows from the nodes of one depth, numbered from `start`, to their children."""
+        if moving is Moving.ALL and len(frontier.children) == 2:
+            return [self._binary_move(frontier, start)]
+        split_nodes = np.flatnonzero(frontier.is_split).tolist()
+        rules = {node: frontier.rule(node, self.binning.bin_counts) for node in split_nodes}
+        if moving is Moving.PRESENT:
+            rules = {node: replace(rule, missing=-1) for node, rule in rules.items()}
+        turns = _surrogates_by_rank(frontier) if moving is Moving.MISSING else []
+        return [self._move_by_rules(frontier, start, turn) for turn in [*turns, rules]]
+
+    def leaf(self, trees: Trees, root: int) -> NodeSql:
+        """Write one expression for the leaf that a row reaches in a shallow tree, as a position in `nodes_of`."""
+        nodes = trees.nodes_of(root)
+        positions = {node: position for position, node in enumerate(nodes.tolist())}
+
+        def below(node: int) -> str:
+            cases = []
+            while trees.input[node] >= 0:
+                test, passed, node = self._test(trees, node)
+                cases.append(f"WHEN {test} THEN {below(passed)}")
+            return f"CASE {' '.join(cases)} ELSE {positions[node]} END" if cases else str(positions[node])
+
+        return NodeSql(below(root), branches=int(trees.is_split[nodes].sum()))
+
+    def next_node(self, trees: Trees, root: int, position: str) -> str:
+        """Write SQL for one step down a tree from `position`. Both are positions in `nodes_of`."""
+        nodes = trees.nodes_of(root)
+        return self._by_lookups(trees, nodes, np.searchsorted(nodes, trees.children[:, nodes]), position)
+
+    def _binary_move(self, frontier: Trees, start: int) -> Move:
+        split_nodes = np.flatnonzero(frontier.is_split)
+        positions = range(split_nodes[0], split_nodes[-1] + 1)
+        nodes = range(start + positions.start, start + positions.stop)
+        needs_lookups = self.layout.has_uniform_sql or isinstance(self.candidates, NodeCandidates)
+        if len(nodes) <= _FEW_NODES and not needs_lookups:
+            return Move(nodes, NodeSql(self._written_out(frontier, start, positions), branches=len(nodes) - 1))
+        position = node_position(self.layout.dialect, nodes)
+        child = self._by_lookups(frontier, np.array(positions), frontier.children[:, positions], position)
+        return Move(nodes, NodeSql(child))
+
+    def _written_out(self, frontier: Trees, start: int, positions: range) -> str:
+        """Write SQL for the child of a row in a few nodes, by a binary search for its node."""
+        if len(positions) > 1:
+            half = len(positions) // 2
+            below = self._written_out(frontier, start, positions[:half])
+            above = self._written_out(frontier, start, positions[half:])
+            return f"CASE WHEN node < {start + positions[half]} THEN {below} ELSE {above} END"
+        if not frontier.is_split[positions[0]]:
+            return "node"
+        test, passed, failed = self._test(frontier, positions[0])
+        return f"{failed} + ({test})::INTEGER * {passed - failed}"
+
+    def _test(self, trees: Trees, node: int) -> tuple[str, int, int]:
+        """Write a split as a condition. Also return the child of the rows that meet it, and the other child."""
+        input, cut = int(trees.input[node]), trees.cut[node]
+        first, second = trees.children[:, node].tolist()
+        bin = self.layout.bin(input)
+        if trees.rules[node] is not None:
+            return f"{self.layout.dialect.bit(self._goes_first(trees, node), bin)} = 1", first, second
+        if self.has_missing[input] and not trees.missing_first[node]:
+            return f"{bin} BETWEEN 1 AND {cut}", first, second
+        # A CASE is quickest if most rows fail its tests.
+        if trees.first_rows[node] * 2 > trees.stats[0, node]:
+            return f"{bin} > {cut}", second, first
+        return f"{bin} <= {cut}", first, second
+
+    def _goes_first(self, trees: Trees, node: int) -> Flags:
+        """Return whether each bin of a categorical split's input takes the first branch."""
+        return np.asarray(trees.rules[node].branch_by_bin(self.binning.bin_counts[trees.input[node]]) == 0)
+
+    def _by_lookups(self, trees: Trees, nodes: Integers, children: Integers, position: str) -> str:
+        """Write SQL for the child that a row reaches from the node at `position` in `nodes`, by look-ups alone."""
+        dialect, is_uniform = self.layout.dialect, self.layout.has_uniform_sql
+
+        def of_node(values: Integers) -> str:
+            if (values == values[0]).all() and not is_uniform:
+                return str(values[0])
+            return dialect.lookup(values.tolist(), "INTEGER", position)
+
+        # A leaf is its own child on both sides, so any input will do for it.
+        is_split = trees.is_split[nodes]
+        inputs = np.where(is_split, trees.input[nodes], trees.input[nodes[is_split][0]])
+        bin = f"{self.layout.looked_up_bin(inputs, position, self.candidates)}::INTEGER"
+        categorical = np.flatnonzero(is_split & self.binning.is_categorical[inputs])
+
+        # Taking 1 from the bins wraps the missing bin around to the top.
+        shifts = (~trees.missing_first[nodes] & self.has_missing[inputs]).astype(np.int64)
+        cuts = trees.cut[nodes] - shifts
+        cuts[categorical] = _ABOVE_EVERY_BIN
+        side = f"((({bin} - {of_node(shifts)}) & {_ABOVE_EVERY_BIN}) > {of_node(cuts)})::INTEGER"
+
+        if len(categorical) or (is_uniform and self.binning.is_categorical.any()):
+            # One bit for each bin of each categorical split, after a run of zeros for all other nodes.
+            runs = [np.zeros(self.binning.most_bins, dtype=bool)]
+            runs += [~self._goes_first(trees, node) for node in nodes[categorical]]
+            offsets = np.zeros(len(nodes), dtype=np.int64)
+            offsets[categorical] = np.cumsum([len(run) for run in runs[:-1]])
+            side += " + " + dialect.bit(np.concatenate(runs), f"{of_node(offsets)} + {bin}")
+        return dialect.lookup(children.T.ravel().tolist(), "INTEGER", f"2 * {position} + {side}")
+
+    def _move_by_rules(self, frontier: Trees, start: int, rules: Mapping[int, Rule]) -> Move:
+        """Write the move for any rules. Each node has a run of outcomes: for missing, then for each range or level."""
+        dialect, is_categorical = self.layout.dialect, self.binning.is_categorical
+        nodes = range(start, start + len(frontier))
+        most_ranges = max((len(rule.bins) for rule in rules.values() if not is_categorical[rule.input]), default=1)
+
+        # In a node without a rule, rows stay where they are.
+        inputs = np.full(len(nodes), next(iter(rules.values())).input)
+        cuts = np.full((most_ranges - 1, len(nodes)), _ABOVE_EVERY_BIN)
+        by_level = np.zeros(len(nodes), dtype=np.int64)
+        outcomes = [np.full(2, node) for node in nodes]
+        for position, rule in rules.items():
+            inputs[position] = rule.input
+            if is_categorical[rule.input]:
+                by_level[position] = 1
+                branches = rule.branch_by_bin(self.binning.bin_counts[rule.input])
+            else:
+                cuts[: len(rule.bins) - 1, position] = rule.bins[:-1]
+                branches = np.append(rule.missing, rule.branches)
+            outcomes[position] = np.where(branches < 0, nodes[position], frontier.children[branches, position])
+
+        def of_node(values: Integers) -> str:
+            return dialect.lookup(values.tolist(), "INTEGER", node_position(dialect, nodes))
+
+        bin = f"{self.layout.looked_up_bin(inputs, node_position(dialect, nodes), self.candidates)}::INTEGER"
+        outcome = " + ".join(f"({bin} > {bound})::INTEGER" for bound in ["0", *map(of_node, cuts)])
+        if by_level.any():
+            outcome = f"CASE {of_node(by_level)} WHEN 1 THEN {bin} ELSE {outcome} END"
+        offsets = np.cumsum([0, *map(len, outcomes[:-1])])
+        child = dialect.lookup(np.concatenate(outcomes).tolist(), "INTEGER", f"{of_node(offsets)} + {outcome}")
+        return Move(nodes, NodeSql(child, branches=int(by_level.any())))
 
 
-def store_leaves(data: Binned, trees: Trees, count: int, candidates: Candidates) -> list[str]:
-    """Store `descend` of each of so many trees in a column. Returns their names."""
-    names = [f"leaf{root}" for root in range(count)]
-    if not data.is_uniform:
-        data.assign("INTEGER", {name: descend(data, trees, root) for root, name in enumerate(names)})
-        return names
-    steps = {}
-    for root, name in enumerate(names):
-        if len(nodes := trees.nodes_of(root)) > 1:
-            steps[name] = _step(data, trees, nodes, np.searchsorted(nodes, trees.children[:, nodes]), name, candidates)
-    for values in [dict.fromkeys(names, "0"), *[steps] * int(trees.depth.max())]:
-        data.assign("INTEGER", values)
-    data.storage.settle()
-    return names
-
-
-def descend(data: Binned, trees: Trees, root: int) -> str:
-    """One expression for the leaf that a row reaches in a shallow tree, as a position in `nodes_of(root)`."""
-    positions = {node: position for position, node in enumerate(trees.nodes_of(root).tolist())}
-
-    def below(node: int) -> str:
-        cases = []
-        while trees.input[node] >= 0:
-            test, passed, node = _test(data, trees, node)
-            cases.append(f"WHEN {test} THEN {below(passed)}")
-        return f"CASE {' '.join(cases)} ELSE {positions[node]} END" if cases else str(positions[node])
-
-    return below(root)
-
-
-def _test(data: Binned, trees: Trees, node: int) -> tuple[str, int, int]:
-    """A split as a condition, the child of rows that pass it, and the other child."""
-    input, (first, second) = int(trees.input[node]), trees.children[:, node].tolist()
-    found = data.bin(input)
-    if trees.rules[node] is not None:
-        return f"{data.dialect.bit(_goes_first(data, trees, node), found)} = 1", first, second
-    # A CASE is quickest if most rows fail its tests.
-    is_first_larger = trees.first_rows[node] * 2 > trees.stats[0, node]
-    if trees.missing_first[node] or not data.has_missing[input]:
-        return (
-            (f"{found} > {trees.cut[node]}", second, first)
-            if is_first_larger
-            else (f"{found} <= {trees.cut[node]}", first, second)
-        )
-    return f"{found} BETWEEN 1 AND {trees.cut[node]}", first, second
-
-
-def _one_of(data: Binned, level: Trees, start: int, places: range) -> str:
-    """The child of each row in a few nodes, by a binary search for its node."""
-    if len(places) > 1:
-        half = len(places) // 2
-        below, above = (_one_of(data, level, start, part) for part in (places[:half], places[half:]))
-        return f"CASE WHEN node < {start + places[half]} THEN {below} ELSE {above} END"
-    if level.input[places[0]] < 0:
-        return "node"
-    test, passed, failed = _test(data, level, places[0])
-    return f"{failed} + ({test})::INTEGER * {passed - failed}"
-
-
-def _goes_first(data: Binned, trees: Trees, node: int) -> NDArray[np.bool_]:
-    """For each bin of a categorical split's input."""
-    return np.asarray(trees.rules[node].by_level(data.bins[trees.input[node]]) == 0)
-
-
-def route_present(data: Binned, level: Trees, start: int, candidates: Candidates) -> Move:
-    """Like `route`, but rows that lack their node's input stay where they are."""
-    rules = {place: replace(rule, missing=-1) for place, rule in _rules(data, level).items()}
-    return _follow(data, level, start, rules, candidates)
-
-
-def route_missing(data: Binned, level: Trees, start: int, candidates: Candidates) -> list[Move]:
-    """Those rows move: by each surrogate in turn, and then to the branch for missing values."""
-    lists = {place: rules for place, rules in enumerate(level.surrogates) if rules}
-    ranks = range(max(map(len, lists.values()), default=0))
-    turns = [{place: rules[rank] for place, rules in lists.items() if rank < len(rules)} for rank in ranks]
-    return [_follow(data, level, start, rules, candidates) for rules in [*turns, _rules(data, level)]]
-
-
-def _rules(data: Binned, level: Trees) -> dict[int, Rule]:
-    return {place: level.rule(place, data.bins) for place in np.flatnonzero(level.input >= 0).tolist()}
-
-
-def _follow(data: Binned, level: Trees, start: int, rules: Mapping[int, Rule], candidates: Candidates) -> Move:
-    """Any rules, by node. Each node has a run of outcomes: for a missing value, then for each stretch or level."""
-    count, place = len(level.tree), f"(node - {start})"
-    stretches = max((len(rule.bins) for rule in rules.values() if not data.is_categorical[rule.input]), default=1)
-    inputs, cuts = np.full(count, next(iter(rules.values())).input), np.full((stretches - 1, count), _ABOVE_EVERY_BIN)
-    outcomes, by_level = [np.full(2, start + node) for node in range(count)], np.zeros(count, dtype=np.int64)
-    for node, rule in rules.items():
-        inputs[node], by_level[node] = rule.input, data.is_categorical[rule.input]
-        if by_level[node]:
-            branches = rule.by_level(data.bins[rule.input])
-        else:
-            branches, cuts[: len(rule.bins) - 1, node] = np.append(rule.missing, rule.branches), rule.bins[:-1]
-        outcomes[node] = np.where(branches < 0, start + node, level.children[branches, node])
-
-    def each(values: Integers) -> str:
-        return data.dialect.lookup(values.tolist(), "INTEGER", place)
-
-    found = f"{data.bin_per_node(inputs, place, candidates)}::INTEGER"
-    stretch = " + ".join(f"({found} > {bound})::INTEGER" for bound in ["0", *map(each, cuts)])
-    position = f"CASE {each(by_level)} WHEN 1 THEN {found} ELSE {stretch} END" if by_level.any() else stretch
-    offsets = np.cumsum([0, *map(len, outcomes[:-1])])
-    child = data.dialect.lookup(np.concatenate(outcomes).tolist(), "INTEGER", f"{each(offsets)} + {position}")
-    return Move(child, start, start + count - 1)
+def _surrogates_by_rank(frontier: Trees) -> list[dict[int, Rule]]:
+    """Return, for each rank, the surrogate of that rank of each node that has one."""
+    lists = {position: rules for position, rules in enumerate(frontier.surrogates) if rules}
+    most = max(map(len, lists.values()), default=0)
+    return [{position: rules[rank] for position, rules in lists.items() if rank < len(rules)} for rank in range(most)]

@@ -1,0 +1,1 @@
+"""The two boosters, and what they share."""
