@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from indb_trees.engines.base.plan import Plan
-from indb_trees.learn.workspace.layouts.dense import ColumnLayout, DenseLayout
+from indb_trees.learn.binned.layouts.dense import ColumnLayout, DenseLayout
 
 
 class GrowthPlan(Plan):

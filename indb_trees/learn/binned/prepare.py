@@ -6,13 +6,13 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from indb_trees.engines.base.database import Database
+from indb_trees.learn.binned.storing import stored_binned
+from indb_trees.learn.binned.table import Binned
 from indb_trees.learn.data.cuts import quantile_cuts, teradata_cuts
 from indb_trees.learn.data.levels import find_levels, mostly_distinct
 from indb_trees.learn.data.sample import working_rows, working_set
 from indb_trees.learn.data.source import Source
 from indb_trees.learn.tree.bins import Cuts, Levels, Scale
-from indb_trees.learn.workspace.binned import Binned
-from indb_trees.learn.workspace.storing import stored_binned
 
 
 @dataclass(frozen=True, kw_only=True)

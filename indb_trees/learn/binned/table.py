@@ -11,15 +11,15 @@ import numpy as np
 from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.results import Row
 from indb_trees.engines.base.scratch import UpdatableTable
+from indb_trees.learn.binned.layouts.dense import DenseLayout
+from indb_trees.learn.binned.layouts.layout import Layout
+from indb_trees.learn.binned.statistics import ONE, RowStatistics, Term
 from indb_trees.learn.data import holdout
 from indb_trees.learn.data.sample import FEW_DRAWS, rows_for_response, salt
 from indb_trees.learn.data.source import Source
 from indb_trees.learn.tree.arrays import Flags, Floats
 from indb_trees.learn.tree.bins import Binning, Cuts, Scale
 from indb_trees.learn.tree.packing import scale_for
-from indb_trees.learn.workspace.layouts.dense import DenseLayout
-from indb_trees.learn.workspace.layouts.layout import Layout
-from indb_trees.learn.workspace.statistics import ONE, RowStatistics, Term
 from indb_trees.metrics.rounding import reported
 
 

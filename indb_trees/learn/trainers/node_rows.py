@@ -52,7 +52,7 @@ class NodeRows:
         numbers = np.empty(count, dtype=np.int64)
         numbers[order] = np.arange(count) - np.searchsorted(trees.tree[order], trees.tree[order])
         is_root = trees.parent < 0
-        columns = {
+        columns: _Columns = {
             "tree": self._tree_count + trees.tree,
             "node": numbers,
             "parent": np.where(is_root, np.nan, numbers[trees.parent]),
@@ -98,8 +98,8 @@ class NodeRows:
         # A cut without an edge parts the present values from the missing.
         comparison[np.isnan(edge) & ~is_first] = "missing"
         comparison[is_root] = None
-        columns = {
-            "input": np.where(is_root, None, self._names[input]),  # type: ignore[call-overload]
+        columns: _Columns = {
+            "input": np.where(is_root, None, self._names[input]),
             "comparison": comparison,
             "low": np.where(is_first, np.nan, edge),
             "high": np.where(is_first, edge, np.nan),

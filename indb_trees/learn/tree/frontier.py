@@ -20,7 +20,7 @@ from indb_trees.learn.tree.workspace import Batch
 class Frontier:
     """The nodes at one depth of a batch of trees.
 
-    First come those whose histograms are counted, then those whose histograms are derived by subtraction, then the rest.
+    First come those whose histograms are counted, then those whose histograms are derived, then the rest.
     """
 
     # The number of the first node.

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from indb_trees.learn.binned.layouts.dense import ColumnLayout, DenseLayout
+from indb_trees.learn.binned.layouts.layout import HistogramRequest, cell_sql
+from indb_trees.learn.binned.plan import GrowthPlan
 from indb_trees.learn.tree.candidates import Candidates, NodeCandidates
-from indb_trees.learn.workspace.layouts.dense import ColumnLayout, DenseLayout
-from indb_trees.learn.workspace.layouts.layout import HistogramRequest, cell_sql
-from indb_trees.learn.workspace.plan import GrowthPlan
 
 # Below this many rows, planning a GROUP BY for each input costs more than one GROUP BY over unpivoted rows.
 _FEW_ROWS = 30_000

@@ -6,10 +6,10 @@ import math
 
 import numpy as np
 
+from indb_trees.learn.binned.layouts.dense import ColumnLayout, DenseLayout
+from indb_trees.learn.binned.layouts.layout import HistogramRequest, cell_sql
+from indb_trees.learn.binned.plan import GrowthPlan
 from indb_trees.learn.tree.candidates import Candidates
-from indb_trees.learn.workspace.layouts.dense import ColumnLayout, DenseLayout
-from indb_trees.learn.workspace.layouts.layout import HistogramRequest, cell_sql
-from indb_trees.learn.workspace.plan import GrowthPlan
 
 _SETS_PER_SCAN = 24
 _DOUBLE_BITS = 53

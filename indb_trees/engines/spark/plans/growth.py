@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from indb_trees.learn.workspace.layouts.dense import DenseLayout, ListLayout
-from indb_trees.learn.workspace.plan import GrowthPlan
+from indb_trees.learn.binned.layouts.dense import DenseLayout, ListLayout
+from indb_trees.learn.binned.plan import GrowthPlan
 
 
 class SparkGrowthPlan(GrowthPlan):
