@@ -2,8 +2,16 @@
 
 from __future__ import annotations
 
+from indb_trees.learn.data.edge_search import EdgeSearch
 from indb_trees.learn.data.plan import BinningPlan
+from indb_trees.learn.tree.arrays import Floats
 
 
 class PostgreSQLBinningPlan(BinningPlan):
-    pass
+    """Leaves the search to width_bucket, which in PostgreSQL takes a list of edges."""
+
+    inputs_per_scan = 5
+
+    def search(self, column: str, edges: Floats) -> EdgeSearch:
+        constants = self.dialect.constants(edges.tolist(), "DOUBLE")
+        return EdgeSearch(steps=[], rank=f"width_bucket({column}, {constants})")

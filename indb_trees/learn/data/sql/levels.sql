@@ -8,10 +8,10 @@ FROM (
         sum((copies = 3)::INTEGER) OVER whole AS triples
     FROM (
         SELECT input, x, sum(n)::BIGINT AS n, max(copies) AS copies, count(*) AS merged
-        FROM (SELECT input, CASE WHEN copies > 1 OR {is_example} THEN x END AS x, n, copies FROM ({values}))
+        FROM (SELECT input, CASE WHEN copies > 1 OR {is_example} THEN x END AS x, n, copies FROM ({values}) AS q) AS q
         GROUP BY input, x
-    )
+    ) AS q
     WINDOW whole AS (PARTITION BY input)
-)
+) AS q
 WHERE place <= {most}
 ORDER BY input ASC, place ASC
