@@ -26,7 +26,7 @@ class Fragment:
     names: set[str] = field(default_factory=set)
 
     def calls(self) -> Iterator[Call]:
-        """Every call, inner ones first."""
+        """Yield every call, inner ones first."""
         for part in self.parts:
             if isinstance(part, CommonTable):
                 yield from part.definition.calls()
@@ -40,19 +40,22 @@ class Fragment:
 class CommonTable:
     """One `name AS (query)` of a WITH clause."""
 
-    # In lower case, and as it was written.
+    # Its name in lower case, and as it was written.
     name: str
     written: str
+    # All of it, from the name on.
     definition: Fragment
     recursive: bool
 
 
 @dataclass(frozen=True)
 class Input:
-    """An ON clause. `scope` holds the common table expressions that it can see, outermost first."""
+    """An ON clause."""
 
     relation: Fragment
+    # The role that AS gives it, such as InputTable.
     alias: str | None
+    # The common table expressions that it can see, outermost first.
     scope: tuple[CommonTable, ...]
     span: Span
     alias_span: Span
@@ -64,6 +67,7 @@ class Input:
 class Output:
     """An OUT TABLE clause."""
 
+    # Its role, such as OutputTable.
     clause: str
     table: tuple[str, ...]
     volatile: bool
@@ -73,12 +77,16 @@ class Output:
 
 @dataclass(frozen=True)
 class Value:
+    """One value of an argument, without its quotes."""
+
     text: str
     span: Span
 
 
 @dataclass(frozen=True)
 class Argument:
+    """A `Name (value, ...)` after USING."""
+
     name: str
     values: tuple[Value | Parameter, ...]
     span: Span
@@ -86,6 +94,8 @@ class Argument:
 
 @dataclass(frozen=True, eq=False)
 class Call:
+    """A call of a table function: `Name (ON ... OUT TABLE ... USING ...)`. Its span is that of its name."""
+
     name: str
     inputs: tuple[Input, ...]
     outputs: tuple[Output, ...]
@@ -100,27 +110,29 @@ class TableRules:
     table: tuple[str, ...]
     is_new: bool
     is_temporary: bool = False
+    # It holds no two equal rows.
     is_set: bool = False
     empties_on_commit: bool = False
+    # Each is a list of columns in brackets, as the user wrote it.
     unique_keys: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Help:
-    """HELP on the function with this name, or else on them all."""
+    """The statement HELP, on the function with this name or else on them all."""
 
     name: Value | None
 
 
 @dataclass(frozen=True)
 class Switch:
-    """SET dialect."""
+    """The statement SET dialect."""
 
     to_teradata: bool
 
 
 @dataclass(frozen=True)
-class Target:
+class WrittenTable:
     """The table that a statement creates, or whose rows it changes."""
 
     table: tuple[str, ...]
@@ -130,7 +142,7 @@ class Target:
 
 @dataclass(frozen=True)
 class Comment:
-    """COMMENT ON TABLE."""
+    """The statement COMMENT ON TABLE."""
 
     table: tuple[str, ...]
     text: str
@@ -141,6 +153,9 @@ Part = str | Parameter | CommonTable | Call | Help
 
 @dataclass(frozen=True)
 class Statement:
+    """One statement of a script, and what the session must know to run it."""
+
+    # What to run if it is rewritten or has parameters. Otherwise the text of `span` goes to the engine.
     body: Fragment
     span: Span
     # It cannot go to the engine as it was written.
@@ -157,4 +172,4 @@ class Statement:
     rules: TableRules | None = None
     switch: Switch | None = None
     comment: Comment | None = None
-    target: Target | None = None
+    target: WrittenTable | None = None

@@ -9,11 +9,15 @@ from indb_trees.errors import Error, pointing_at, suggestion, wrong_type
 from indb_trees.syntax.nodes import Switch
 from indb_trees.syntax.tokens import Token
 
+# What any engine's own SQL may be called, for checking a name before an engine is chosen.
+_ENGINE_NAMES = ("duckdb", "postgresql", "spark")
+_USAGE = "Write SET dialect = 'teradata', SET dialect = 'default' or RESET dialect."
+
 
 def names_teradata(name: object, dialect: Dialect | None = None) -> bool:
-    """Whether a dialect is Teradata's. The engine's own goes by 'default', by 'duckdb' and by the engine's name."""
-    engines = [dialect.title.lower()] if dialect else ["postgresql", "spark"]
-    choices = list(dict.fromkeys(["teradata", "default", "duckdb", *engines]))
+    """Whether `name` means Teradata's dialect. Raise if it does not mean the engine's own either."""
+    engine_names = dialect.teradata_idioms().dialect_names if dialect else _ENGINE_NAMES
+    choices = ["teradata", "default", *engine_names]
     if not isinstance(name, str):
         raise wrong_type("The dialect", "text", name)
     if name.lower() not in choices:
@@ -23,17 +27,30 @@ def names_teradata(name: object, dialect: Dialect | None = None) -> bool:
 
 
 def switch_in(tokens: Sequence[Token], dialect: Dialect) -> Switch | None:
-    """Read `SET [SESSION] dialect {= | TO} name` or `RESET dialect`. None for any other statement."""
+    """Read `SET [SESSION] dialect {= | TO} name` or `RESET dialect`. Return None for any other statement."""
     verb, *rest = tokens
-    scope = rest.pop(0) if rest and rest[0].key in ("SESSION", "LOCAL", "GLOBAL") else None
-    is_ours = verb.key in ("SET", "RESET") and rest and rest[0].is_name and rest[0].value.lower() == "dialect"
-    if not is_ours or (rest[1:] and rest[1].key == "."):
+    if verb.key not in ("SET", "RESET"):
+        return None
+    scope = None
+    if rest and rest[0].key in ("SESSION", "LOCAL", "GLOBAL"):
+        scope = rest.pop(0)
+    if not _starts_with_dialect(rest):
         return None
     if scope and scope.key != "SESSION":
         raise Error(f"The dialect belongs to the connection, so it takes no {scope.key}.", scope.span)
     if verb.key == "RESET" and len(rest) == 1:
         return Switch(to_teradata=False)
-    if verb.key == "RESET" or len(rest) != 3 or rest[1].key not in ("=", "TO") or rest[2].kind == "parameter":
-        raise Error("Write SET dialect = 'teradata', SET dialect = 'default' or RESET dialect.", rest[-1].span)
-    with pointing_at(rest[2].span):
-        return Switch(names_teradata(rest[2].value, dialect))
+    if verb.key == "RESET" or len(rest) != 3:
+        raise Error(_USAGE, rest[-1].span)
+    _, sign, name = rest
+    if sign.key not in ("=", "TO") or name.kind == "parameter":
+        raise Error(_USAGE, name.span)
+    with pointing_at(name.span):
+        return Switch(names_teradata(name.value, dialect))
+
+
+def _starts_with_dialect(tokens: Sequence[Token]) -> bool:
+    """Whether the setting is `dialect`, and not one of the engine's such as `dialect.x`."""
+    if not tokens or not tokens[0].is_name or tokens[0].value.lower() != "dialect":
+        return False
+    return len(tokens) == 1 or tokens[1].key != "."

@@ -22,7 +22,9 @@ _ANSWERS = re.compile(
 
 
 @dataclass(frozen=True)
-class Command:
+class BteqCommand:
+    """A line for BTEQ, such as `.LOGON host/user,password`."""
+
     # Its source ends with the name, so that the rest of the line stays unseen.
     name: Span
     # Where the script goes on.
@@ -33,8 +35,8 @@ class Command:
         return self.name.text.lstrip(".").upper()
 
     @property
-    def is_bteqs(self) -> bool:
-        """Other shells have commands that start with a dot too."""
+    def is_known(self) -> bool:
+        """Whether BTEQ has this command. Other shells have commands that start with a dot too."""
         return self.word in _SKIPPED | _CONTROL
 
     def notice(self) -> str:
@@ -47,16 +49,20 @@ class Command:
         return f"Line {self.name.line}: skipped BTEQ's .{word}."
 
 
-def command_at(token: Token, starts_statement: bool) -> Command | None:
-    sql, start = token.span.source, token.span.start
+def command_at(token: Token, starts_statement: bool) -> BteqCommand | None:
+    """Return the command that starts with this token, if one does."""
     if token.key != "." and token.key not in UNDOTTED:
         return None
-    follows_unfinished = "\n" in token.gap and _LOGON.match(sql, start)
-    if not (starts_statement or follows_unfinished) or not (match := _COMMAND.match(sql, start)):
+    sql, start = token.span.source, token.span.start
+    # A LOGON line counts even after a statement that lacks its semicolon, so that its password reaches no engine.
+    is_logon_line = "\n" in token.gap and _LOGON.match(sql, start)
+    line = _COMMAND.match(sql, start) if starts_statement or is_logon_line else None
+    if not line:
         return None
-    word, end = match[1].upper(), match.end()
+    name = Span(sql[: line.end(1)], start, line.end(1))
+    word = line[1].upper()
     if word in ("QUIT", "EXIT"):
-        end = len(sql)
-    elif word == "LOGON" and "," not in match[0] and (answers := _ANSWERS.match(sql, end)):
-        end = answers.end()
-    return Command(Span(sql[: match.end(1)], start, match.end(1)), end)
+        return BteqCommand(name, len(sql))
+    lacks_password = word == "LOGON" and "," not in line[0]
+    answers = _ANSWERS.match(sql, line.end()) if lacks_password else None
+    return BteqCommand(name, (answers or line).end())

@@ -30,10 +30,12 @@ _SUSPECT = re.compile(
     r"|^(LOCK)\b.* FOR |^(DELETE) (?!FROM\b)|^(INSERT) (?!INTO\b|OR\b|OVERWRITE\b)|^DELETE .* (ALL)$"
     r"|^COMMENT .* (AS) _$"
 )
+# The types and functions that an engine's error may call unknown.
 _NAMES = {"BYTEINT", "NUMBER", "CLOB", "VARBYTE", "BYTE", "^=", *(name for name, _ in FUNCTIONS)}
 
 
 def advice(spelling: str) -> str:
+    """Return the message that tells how to switch to Teradata's dialect."""
     return (
         f"{spelling} is Teradata's spelling. To run Teradata's SQL, start with SET dialect = 'teradata', "
         "or use --dialect teradata or connect(..., dialect='teradata')."
@@ -42,24 +44,32 @@ def advice(spelling: str) -> str:
 
 def refuse_foreign(tokens: Sequence[Token]) -> None:
     """Raise if a statement has a spelling that no engine would parse."""
-    if found := _search(_FOREIGN, tokens):
+    found = _search(_FOREIGN, tokens)
+    if found:
         raise Error(advice(found.text.upper()), found)
 
 
 def spelling_behind(error: Error, tokens: Sequence[Token]) -> str | None:
-    """The spelling of Teradata's in a statement that explains the engine's error, if any does."""
+    """Return the spelling of Teradata's in a statement that explains the engine's error, if any does."""
     complaint = error.message.partition("\n")[0].upper()
-    # PostgreSQL's messages can be in any language, but its codes cannot.
-    if re.search("SYNTAX ERROR|PARSER ERROR|NOT IMPLEMENTED", complaint) or getattr(error, "sqlstate", "") == "42601":
+    # Some engines' messages can be in any language, but the standard's code for a syntax error cannot.
+    has_syntax_code = getattr(error, "sqlstate", "") == "42601"
+    if has_syntax_code or re.search("SYNTAX ERROR|PARSER ERROR|NOT IMPLEMENTED", complaint):
         found = _search(_FOREIGN, tokens) or _search(_SUSPECT, tokens)
         return found.text.upper() if found else None
+    if "COLUMN" in complaint:
+        return None
     unknown = _NAMES.intersection(re.findall(r"(?:TYPES?|FUNCTION|ROUTINE|THE)(?: WITH NAME)? \W?(\w+|\^=)", complaint))
-    return next((token.key for token in tokens if token.key in unknown and "COLUMN" not in complaint), None)
+    return next((token.key for token in tokens if token.key in unknown), None)
 
 
 def _search(pattern: re.Pattern[str], tokens: Sequence[Token]) -> Span | None:
+    """Return the span of the tokens that one of a pattern's groups matches."""
     words = " ".join(token.key or ("0" if token.kind == "number" else "_") for token in tokens)
-    if not (match := pattern.search(words)):
+    match = pattern.search(words)
+    if not match:
         return None
-    first, last = (tokens[words.count(" ", 0, at)].span for at in match.span(match.lastindex or 0))
+    start, end = match.span(match.lastindex or 0)
+    first = tokens[words.count(" ", 0, start)].span
+    last = tokens[words.count(" ", 0, end)].span
     return Span(first.source, first.start, last.end)

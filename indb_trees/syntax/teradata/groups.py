@@ -14,6 +14,8 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}", "CASE": "END"}
 
 @dataclass(frozen=True)
 class Group:
+    """A pair of brackets, or CASE and END, with what lies between them. It has the key and the span of its opener."""
+
     opener: Token
     inner: list[Node]
     # None if the statement ends first.
@@ -38,8 +40,14 @@ Node = Token | Group
 
 
 def grouped(tokens: Iterable[Token]) -> list[Node]:
+    """Nest tokens by their brackets."""
     openers: list[Token] = []
     levels: list[list[Node]] = [[]]
+
+    def close(closer: Token | None) -> None:
+        group = Group(openers.pop(), levels.pop(), closer)
+        levels[-1].append(group)
+
     for token in tokens:
         if token.key in _CLOSERS:
             openers.append(token)
@@ -47,38 +55,45 @@ def grouped(tokens: Iterable[Token]) -> list[Node]:
             if len(openers) > MAX_BRACKETS:
                 raise Error(f"Brackets and CASEs nest more than {MAX_BRACKETS} deep.", token.span)
         elif openers and token.key == _CLOSERS[openers[-1].key]:
-            levels[-2].append(Group(openers.pop(), levels.pop(), token))
+            close(token)
         else:
             levels[-1].append(token)
     while openers:
-        levels[-2].append(Group(openers.pop(), levels.pop(), None))
+        close(None)
     return levels[0]
 
 
 def flattened(nodes: Iterable[Node]) -> Iterator[Token]:
+    """Yield the tokens of some nodes in order."""
     pending = list(nodes)[::-1]
     while pending:
-        if isinstance(node := pending.pop(), Token):
+        node = pending.pop()
+        if isinstance(node, Token):
             yield node
-        else:
-            pending += filter(None, [node.closer, *node.inner[::-1], node.opener])
+            continue
+        if node.closer:
+            pending.append(node.closer)
+        pending += [*reversed(node.inner), node.opener]
 
 
 def key_at(nodes: Sequence[Node], index: int) -> str | None:
+    """Return a node's key, or None beyond either end."""
     return nodes[index].key if 0 <= index < len(nodes) else None
 
 
 def keys_at(nodes: Sequence[Node], index: int, words: str) -> bool:
-    return [node.key for node in nodes[index : index + len(words.split())]] == words.split()
+    """Whether these `words` start at `index`."""
+    keys = words.split()
+    return [node.key for node in nodes[index : index + len(keys)]] == keys
 
 
 def position(nodes: Sequence[Node], *keys: str, start: int = 0) -> int:
-    """Of the first node with one of `keys`, or else the end."""
+    """Return the index of the first node with one of `keys`, or else the number of nodes."""
     return next((i for i in range(start, len(nodes)) if nodes[i].key in keys), len(nodes))
 
 
 def split(nodes: Sequence[Node]) -> list[list[Node]]:
-    """At the commas."""
+    """Split nodes at their commas."""
     items: list[list[Node]] = [[]]
     for node in nodes:
         if node.key == ",":
@@ -89,30 +104,33 @@ def split(nodes: Sequence[Node]) -> list[list[Node]]:
 
 
 def joined(items: Sequence[Sequence[Node]], at: Node) -> list[Node]:
+    """Put commas between items."""
     return written(", ".join(f"${i}" for i in range(len(items))), at, *items)
 
 
 def written(template: str, at: Node, *parts: Sequence[Node]) -> list[Node]:
-    """SQL of our own that errors blame on `at`. `$0`, `$1`, ... stand for `parts`."""
+    """Return the nodes of a template, with `parts` in place of `$0`, `$1`, ... Errors in the rest point at `at`."""
 
-    def filled(nodes: list[Node]) -> Iterator[Node]:
+    def filled(nodes: list[Node]) -> list[Node]:
+        result: list[Node] = []
         for node in nodes:
             if isinstance(node, Group):
-                yield replace(node, inner=list(filled(node.inner)))
-            elif node.kind != "parameter":
-                yield node
-            elif part := parts[int(node.text[1:])]:
-                yield from [_spaced(part[0]), *part[1:]]
+                result.append(replace(node, inner=filled(node.inner)))
+            elif node.kind == "parameter":
+                result += _after_a_blank(parts[int(node.text[1:])])
+            else:
+                result.append(node)
+        return result
 
-    return list(filled(grouped(replace(token, span=at.span) for token in tokenize(f" {template}"))))
-
-
-def _spaced(node: Node) -> Node:
-    if isinstance(node, Token):
-        return replace(node, gap=node.gap or " ")
-    return replace(node, opener=replace(node.opener, gap=node.opener.gap or " "))
+    tokens = [replace(token, span=at.span) for token in tokenize(f" {template}")]
+    return filled(grouped(tokens))
 
 
-def queries_of(call: Group) -> list[int]:
-    """Where a call's brackets hold SQL."""
-    return [i for i, node in enumerate(call.inner) if node.key == "(" and key_at(call.inner, i - 1) == "ON"]
+def _after_a_blank(nodes: Sequence[Node]) -> list[Node]:
+    if not nodes:
+        return []
+    first, *rest = nodes
+    if isinstance(first, Token):
+        return [replace(first, gap=first.gap or " "), *rest]
+    opener = replace(first.opener, gap=first.opener.gap or " ")
+    return [replace(first, opener=opener), *rest]
