@@ -8,7 +8,7 @@ from enum import Enum, auto
 
 from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.dialect import Column
-from indb_trees.learn.data.exact import scale_for
+from indb_trees.learn.tree.packing import scale_for
 from indb_trees.model.inputs import Input
 
 MAX_CLASSES = 1000

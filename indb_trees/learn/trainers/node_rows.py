@@ -97,9 +97,10 @@ class NodeRows:
         comparison = np.full(len(trees), "<", dtype=object)
         # A cut without an edge parts the present values from the missing.
         comparison[np.isnan(edge) & ~is_first] = "missing"
-        comparison[is_root] = None
+        names = self._names[input]
+        comparison[is_root] = names[is_root] = None
         columns: _Columns = {
-            "input": np.where(is_root, None, self._names[input]),
+            "input": names,
             "comparison": comparison,
             "low": np.where(is_first, np.nan, edge),
             "high": np.where(is_first, edge, np.nan),
