@@ -7,15 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from indb_trees.errors import Error
-from indb_trees.metrics.figures import Floats
-from indb_trees.model.model import Combine, Model
+from indb_trees.model.combiner import Combiner
+from indb_trees.model.model import Model
+from indb_trees.model.nodes import Floats
 
 _LEAST_SHARE = 1e-12
 
 
 @dataclass(frozen=True)
 class Additive:
-    """There is one score for regression, one for the second of two classes, or one for each of more."""
+    """The scores that are explained: one for regression, one for the second of two classes, or one for each of more."""
 
     # For each node and score: what a leaf adds, or the mean of that over the leaves below, by their cover.
     values: Floats
@@ -26,27 +27,40 @@ class Additive:
 
 
 def additive(model: Model) -> Additive:
-    header, nodes, parents = model.header, model.nodes, model.parents
+    """Return a model's scores as sums. A median is explained as the weighted mean of its trees."""
     if model.is_foreign:
         raise Error("A model in Teradata's layout can score, but cannot be explained.")
-    if header.averages_classes:
-        values = model.distributions()
-    else:
-        values = np.zeros((len(nodes), header.outputs))
-        values[np.arange(len(nodes)), nodes["output"].fillna(0).to_numpy(int)] = nodes["value"].fillna(0)
-    if header.combine in (Combine.MEAN, Combine.MEDIAN):
-        weights = nodes["weight"].to_numpy(float)
+    combiner = Combiner(model)
+    values = combiner.added_by()
+    if not combiner.sums_trees:
+        weights = model.nodes["weight"].to_numpy(float)
         values *= (weights / weights[model.roots].sum())[:, None]
-    base = np.array(header.base_score)
-    if header.outputs == 2:
-        second = np.array([[-float(header.combine is Combine.SUM)], [1]])
-        values, base = values @ second, base @ second
+    base = np.array(model.header.base_score)
+    labels = model.header.labels
+    if len(labels) == 2:
+        # The second class's log-odds, or its probability.
+        second = np.array([[-float(combiner.sums_trees)], [1]])
+        values = values @ second
+        base = base @ second
+        labels = labels[1:]
+    shares = _cover_shares(model)
+    _average_upwards(model, values, shares)
+    return Additive(values, shares, base, labels)
 
-    depth, cover = nodes["depth"].to_numpy(int), nodes["cover"].to_numpy(float)
+
+def _cover_shares(model: Model) -> Floats:
+    parents = model.parents
+    is_child = model.nodes["depth"].to_numpy(int) > 0
+    cover = model.nodes["cover"].to_numpy(float)
     cover = np.maximum(cover, _LEAST_SHARE * cover[parents] + 1e-300)
-    shares = cover / np.where(depth > 0, np.bincount(parents, cover * (depth > 0), len(cover))[parents], cover)
-    values[~nodes["is_leaf"].to_numpy(bool)] = 0
+    of_children = np.bincount(parents, cover * is_child, len(cover))
+    return np.asarray(cover / np.where(is_child, of_children[parents], cover))
+
+
+def _average_upwards(model: Model, values: Floats, shares: Floats) -> None:
+    """Replace the values of each split by the mean of its children's."""
+    depth = model.nodes["depth"].to_numpy(int)
+    values[~model.nodes["is_leaf"].to_numpy(bool)] = 0
     for level in range(model.depth, 0, -1):
-        own = np.flatnonzero(depth == level)
-        np.add.at(values, parents[own], values[own] * shares[own, None])
-    return Additive(values, shares, base, header.labels[1:] if header.outputs == 2 else header.labels)
+        children = np.flatnonzero(depth == level)
+        np.add.at(values, model.parents[children], values[children] * shares[children, None])

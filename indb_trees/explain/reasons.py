@@ -1,4 +1,4 @@
-"""Each row's reasons, by Saabas's method: a step down a tree changes the expected score, to its input's credit."""
+"""Each row's reasons: the inputs that contributed most to its score, each in the words of its strongest step."""
 
 from __future__ import annotations
 
@@ -8,131 +8,95 @@ import numpy as np
 import pandas as pd
 
 from indb_trees.engines.base.database import Database
-from indb_trees.engines.base.dialect import RowDialect
-from indb_trees.engines.base.templates import template
-from indb_trees.explain.additive import additive
+from indb_trees.engines.base.dialect import Dialect
+from indb_trees.explain.contributions import leaf_contributions, ranked_steps
+from indb_trees.explain.plan import ReasonsPlan, ReasonsTask
 from indb_trees.explain.wording import Wording
 from indb_trees.model.model import Model
 from indb_trees.score.predictions import predictions
-from indb_trees.score.rows import Rows, sparse_value
+from indb_trees.score.rows import Rows, named_items, sparse_value
 
+# The most inputs that a plan adds up side by side.
 _WIDEST_BLOCK = 48
+_PHRASE_COLUMNS = {"step": "INTEGER", "phrase": "VARCHAR"}
+_PUSH_COLUMNS = {"id": "INTEGER", "slot": "INTEGER", "step": "INTEGER", "push": "DOUBLE"}
 
 
 def with_reasons(db: Database, model: Model, table: str, rows: Rows, count: int) -> str:
-    """A query over scratch tables, with the columns of `predictions` and `reason_1` onwards."""
-    dialect, used, labels = db.dialect, model.used_inputs, model.header.labels
+    """Write a query over scratch tables, with the columns of `predictions` and `reason_1` onwards.
+
+    `table` is a FROM item of the stored model.
+    """
+    dialect = db.dialect
     wording = Wording(dialect, model, db.catalog.keywords())
-    pushes, phrases = _pushes(model, wording)
-    worded = db.scratch.from_frame("phrases", phrases, {"step": "INTEGER", "phrase": "VARCHAR"})
+    steps = ranked_steps(model)
+    phrases = db.scratch.from_frame("phrases", _phrases(wording, steps), _PHRASE_COLUMNS)
+
     # The row's own values come along, to word a reason whose input is a category or is missing.
-    values = rows.lists if rows.is_sparse else [f"x{slot}" for slot in range(len(used))]
-    carried = {f"c{rows.carried + i}": name for i, name in enumerate(values)}
-    packed = f"SELECT {', '.join(['*', *(f'{name} AS {own}' for own, name in carried.items())])} FROM ({rows.sql})"
+    values = rows.lists if rows.is_sparse else [f"x{slot}" for slot in range(len(model.used_inputs))]
+    packing = {f"c{rows.carried + at}": name for at, name in enumerate(values)}
+    packed = f"SELECT {', '.join(['*', *named_items(packing)])} FROM ({rows.sql}) AS q"
     carrying = replace(rows, sql=packed, carried=rows.carried + len(values))
-    scored = db.scratch.numbered(
-        "scored",
-        predictions(dialect, model, carrying, lambda: table, with_leaves=True),
-    )
-    lists = {"root": dialect.constants((model.roots * (len(labels) or 1)).tolist(), "INTEGER"), "leaf": "leaves"}
-    decided = dialect.level_number("label", labels) if labels else 0
-    leaves = (
-        f"SELECT row_id, root + leaf::INTEGER * {len(labels) or 1} + decided AS id FROM (SELECT row_id, decided, "
-        f"{dialect.unnested(lists)} FROM (SELECT row_id, leaves, {decided} AS decided FROM {scored}))"
-    )
-    long = db.scratch.from_frame(
-        "pushes", pushes, dict.fromkeys(["id", "slot", "step"], "INTEGER") | {"push": "DOUBLE"}
-    )
-    ranks, strength = range(1, count + 1), "sum({})" if labels else "abs(sum({}))"
-    best = (_by_rows if isinstance(dialect, RowDialect) else _by_blocks)(db, leaves, long, len(used), strength, ranks)
-    names = dialect.array([dialect.text(wording.name(item.name)) for item in used], "VARCHAR")
+    scored = db.scratch.numbered("scored", predictions(dialect, model, carrying, lambda: table, with_leaves=True))
+    unpacking = {name: carried for carried, name in packing.items()}
+    unpacked = f"SELECT {', '.join(['*', *named_items(unpacking)])} FROM {scored}"
 
-    def reason(rank: int) -> str:
-        slot = f"slot_{rank}"
-        if rows.is_sparse:
-            number, text = (sparse_value(dialect, model, slot, categorical) for categorical in (False, True))
-            is_text = dialect.lookup([item.kind.is_categorical for item in used], "BOOLEAN", slot)
-            number, text = f"CASE WHEN NOT {is_text} THEN {number} END", f"CASE WHEN {is_text} THEN {text} END"
-        else:
-            number, text = (
-                f"CASE {slot} WHEN -1 THEN {dialect.cast('NULL', type)} "
-                + "".join(
-                    f"WHEN {j} THEN x{j} " for j, item in enumerate(used) if item.kind.is_categorical == categorical
-                )
-                + "END"
-                for categorical, type in ((False, "DOUBLE"), (True, "VARCHAR"))
-            )
-        equals, quote = dialect.text(" = '"), dialect.text("'")
-        level = f"coalesce({equals} || replace({text}, {quote}, {quote} || {quote}) || {quote}, ' IS NULL')"
-        return (
-            f"CASE WHEN {number} IS NOT NULL THEN phrases_{rank}.phrase "
-            f"ELSE {dialect.element(names, slot)} || {level} END AS reason_{rank}"
-        )
-
-    unpacked = f"SELECT {', '.join(['*', *(f'{own} AS {name}' for own, name in carried.items())])} FROM {scored}"
-    joins = "".join(f" LEFT JOIN {worded} AS phrases_{rank} ON phrases_{rank}.step = step_{rank}" for rank in ranks)
+    task = ReasonsTask(
+        leaves=_leaf_ids(dialect, model, scored),
+        pushes=db.scratch.from_frame("pushes", leaf_contributions(model, steps), _PUSH_COLUMNS),
+        inputs=len(model.used_inputs),
+        ranks=range(1, count + 1),
+        has_classes=bool(model.header.labels),
+    )
+    best = ReasonsPlan.of(dialect).strongest_inputs(db, task)
+    reasons = ", ".join(f"{_reason(wording, rows, rank)} AS reason_{rank}" for rank in task.ranks)
+    joins = "".join(f" LEFT JOIN {phrases} AS phrases_{k} ON phrases_{k}.step = step_{k}" for k in task.ranks)
     return (
-        f"SELECT scored.*, {', '.join(map(reason, ranks))} FROM ({unpacked}) AS scored "
+        f"SELECT scored.*, {reasons} FROM ({unpacked}) AS scored "
         f"LEFT JOIN ({best}) AS best USING (row_id){joins} ORDER BY row_id ASC"
     )
 
 
-def _by_rows(db: Database, leaves: str, pushes: str, inputs: int, strength: str, ranks: range) -> str:
-    """For each `row_id` of `leaves`, `slot_1` and `step_1` onwards."""
-    items = (f"max({own}) FILTER (WHERE place = {rank}) AS {own}_{rank}" for rank in ranks for own in ("slot", "step"))
-    strength = db.dialect.cast(strength.format("push"), "FLOAT")
-    return template(
-        __file__, "reasons_by_rows", leaves=leaves, pushes=pushes, strength=strength, items=", ".join(items)
+def _phrases(wording: Wording, steps: pd.DataFrame) -> pd.DataFrame:
+    """Return the `phrase` of each `step`. That of a category is empty, as the row's own level words it."""
+    nodes = [node for tree in wording.model.trees for node in tree]
+    rules = np.array([wording.present(node) if node.comparison == "<" else "" for node in nodes], dtype=object)
+    return pd.DataFrame({"step": steps["step"], "phrase": pd.Series(rules[steps["node"].to_numpy()], dtype=object)})
+
+
+def _leaf_ids(dialect: Dialect, model: Model, scored: str) -> str:
+    """Write a query of `row_id`, and the `id` in `leaf_contributions` of the row's leaf in each tree."""
+    labels, outputs = model.header.labels, model.header.outputs
+    predicted_class = dialect.level_number("label", labels) if labels else 0
+    lists = {"root": dialect.constants((model.roots * outputs).tolist(), "INTEGER"), "leaf": "leaves"}
+    query = f"SELECT row_id, leaves, {predicted_class} AS decided FROM {scored}"
+    query = f"SELECT row_id, decided, {dialect.unnested(lists)} FROM ({query}) AS q"
+    return f"SELECT row_id, root + leaf::INTEGER * {outputs} + decided AS id FROM ({query}) AS q"
+
+
+def _reason(wording: Wording, rows: Rows, rank: int) -> str:
+    """Write a row's reason of this rank: the step's rule for a number, or else its level, or that it is missing."""
+    dialect, model = wording.dialect, wording.model
+    slot = f"slot_{rank}"
+    number = _value_in(dialect, model, rows, slot, categorical=False)
+    text = _value_in(dialect, model, rows, slot, categorical=True)
+    names = dialect.array([dialect.text(wording.name(item.name)) for item in model.used_inputs], "VARCHAR")
+    equals = dialect.text(" = '")
+    quote = dialect.text("'")
+    level = f"coalesce({equals} || replace({text}, {quote}, {quote} || {quote}) || {quote}, ' IS NULL')"
+    return (
+        f"CASE WHEN {number} IS NOT NULL THEN phrases_{rank}.phrase ELSE {dialect.element(names, slot)} || {level} END"
     )
 
 
-def _by_blocks(db: Database, leaves: str, pushes: str, inputs: int, strength: str, ranks: range) -> str:
-    width = max(1, inputs) if inputs <= _WIDEST_BLOCK else 1
-    columns = (
-        f"coalesce(sum(push) FILTER (slot % {width} = {j}), 0) AS p{j}, "
-        f"coalesce(max(step) FILTER (slot % {width} = {j}), 0) AS s{j}"
-        for j in range(width)
-    )
-    blocks = f"SELECT id, slot - slot % {width} AS block, {', '.join(columns)} FROM {pushes} GROUP BY ALL"
-    each = (
-        f"struct_pack(weakness := -{strength.format(f'p{j}')}::FLOAT, slot := block + {j}, step := max(s{j}))"
-        for j in range(width)
-    )
-    items = (f"best[{rank}].{own} AS {own}_{rank}" for rank in ranks for own in ("slot", "step"))
-    return template(
-        __file__,
-        "reasons_by_blocks",
-        leaves=leaves,
-        pushes=db.scratch.create("pushes", blocks),
-        inputs=", ".join(each),
-        items=", ".join(items),
-    )
-
-
-def _pushes(model: Model, wording: Wording) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """For each leaf and class, numbered `id`, and each input on the path: its `push`, and its strongest `step`.
-
-    Steps are numbered by their strength, and each has a phrase.
-    """
-    scores, parents, classes = additive(model), model.parents, len(model.header.labels) or 1
-    changes = scores.values - scores.values[parents]
-    changes = np.hstack([-changes, changes]) if classes == 2 else changes
-    node, label = np.nonzero(changes)
-    order = np.argsort(changes[node, label] if model.header.labels else np.abs(changes[node, label]), kind="stable")
-    node, label = node[order], label[order]
-    slots = model.nodes["input"].map({item.name: slot for slot, item in enumerate(model.used_inputs)}).to_numpy(float)
-    steps = pd.DataFrame({"node": node, "label": label, "slot": slots[node], "push": changes[node, label]}).reset_index(
-        names="step"
-    )
-
-    leaves = above = np.flatnonzero(model.nodes["is_leaf"])
-    paths = []
-    while len(leaves):
-        paths.append(pd.DataFrame({"leaf": leaves, "node": above}))
-        goes_on = parents[above] != above
-        leaves, above = leaves[goes_on], parents[above[goes_on]]
-    pushes = pd.concat(paths).merge(steps).assign(id=lambda frame: frame["leaf"] * classes + frame["label"])
-    pushes = pushes.groupby(["id", "slot"], as_index=False).agg(push=("push", "sum"), step=("step", "max"))
-    nodes = [node for tree in model.trees for node in tree]
-    rules = np.array([wording.present(n) if n.comparison == "<" else "" for n in nodes], dtype=object)
-    return pushes, pd.DataFrame({"step": steps["step"], "phrase": pd.Series(rules[node], dtype=object)})
+def _value_in(dialect: Dialect, model: Model, rows: Rows, slot: str, categorical: bool) -> str:
+    """Write the row's text or number for the input in a slot, or NULL if that input is of the other sort."""
+    are_text = [item.kind.is_categorical for item in model.used_inputs]
+    if rows.is_sparse:
+        is_text = dialect.lookup(are_text, "BOOLEAN", slot)
+        is_wanted = is_text if categorical else f"NOT {is_text}"
+        return f"CASE WHEN {is_wanted} THEN {sparse_value(dialect, model, slot, categorical)} END"
+    # There may be no such input, and a CASE needs a WHEN and a type.
+    whens = [f"WHEN -1 THEN {dialect.cast('NULL', 'VARCHAR' if categorical else 'DOUBLE')}"]
+    whens += [f"WHEN {j} THEN x{j}" for j in range(len(are_text)) if are_text[j] == categorical]
+    return f"CASE {slot} {' '.join(whens)} END"

@@ -1,1 +1,1 @@
-"""The node table, and the SQL that scores with it."""
+"""A trained model: its header and nodes, how it is stored, and how its trees combine."""

@@ -13,6 +13,8 @@ from indb_trees.model.labels import label_value
 
 
 class Kind(StrEnum):
+    """How a model reads an input."""
+
     NUMBER = "number"
     TIME = "time"
     INTERVAL = "interval"
@@ -32,12 +34,14 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Input:
+    """One of the columns or attributes that a model predicts from."""
+
     name: str
     kind: Kind
 
 
 def read(dialect: Dialect, sql: str, column: Column, kind: Kind) -> str:
-    """A DOUBLE or a text. It is NULL where the value is missing, and where it is `unreadable`."""
+    """Write a column's value as a DOUBLE or a text. It is NULL where the value is missing or `unreadable`."""
     if kind is Kind.TEXT:
         return dialect.as_level(dialect.spelt(sql, column.type))
     if kind is Kind.CODE:
@@ -56,17 +60,17 @@ def read(dialect: Dialect, sql: str, column: Column, kind: Kind) -> str:
 
 
 def read_label(dialect: Dialect, sql: str, column: Column, kind: Kind) -> str:
-    """A class keeps its leading blanks, so that a prediction equals the response that it was learned from."""
+    """Write a response's value. A class keeps its leading blanks, so that a prediction equals the response."""
     return dialect.as_text(dialect.spelt(sql, column.type)) if kind is Kind.TEXT else read(dialect, sql, column, kind)
 
 
 def identity(dialect: Dialect, sql: str, column: Column) -> str:
-    """A value as it is hashed or grouped: the session's collation must not make two texts one."""
+    """Write a value as it is hashed or grouped: the session's collation must not make two texts one."""
     return dialect.bytewise(sql) if column.type == "VARCHAR" else sql
 
 
 def unreadable(dialect: Dialect, sql: str, column: Column, kind: Kind) -> str | None:
-    """A condition that holds for a value that is present but not of this kind; None if there can be none."""
+    """Write a condition that holds for a value that is present but not of this kind; None if there can be none."""
     number = Kind.NUMBER if kind is Kind.CODE else kind
     if kind is Kind.TEXT or _is_native(column, number):
         return None
@@ -75,12 +79,12 @@ def unreadable(dialect: Dialect, sql: str, column: Column, kind: Kind) -> str | 
 
 
 def as_level(text: str) -> str:
-    """What `read` makes of this text."""
+    """Return what `read` makes of this text for a category of texts."""
     return unicodedata.normalize("NFC", text.strip(" "))
 
 
 def as_code(text: str) -> str:
-    """What `read` makes of this text for a category of numbers."""
+    """Return what `read` makes of this text for a category of numbers."""
     number = label_value(text)
     if number is None:
         return text
@@ -88,14 +92,14 @@ def as_code(text: str) -> str:
 
 
 def levels_by_code(levels: Collection[str]) -> dict[str, str]:
-    """The text levels that a number can stand for, by its code. Of '3' and '3.0', the first is 3's."""
+    """Return the text levels that a number can stand for, by its code. Of '3' and '3.0', the first is 3's."""
     numeric = sorted((level for level in levels if label_value(level) is not None), reverse=True)
     found = {as_code(level): level for level in numeric}
     return found | {code: code for code in found if code in levels}
 
 
 def absent_as(kind: Kind, absent: str) -> str | float | None:
-    """What AbsentValue is for an input of this kind: a level, or a number if it spells one."""
+    """Return what AbsentValue is for an input of this kind: a level, or a number if it spells one."""
     if kind.is_categorical:
         return as_code(absent) if kind is Kind.CODE else absent
     number = label_value(absent)

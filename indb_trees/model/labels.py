@@ -14,7 +14,7 @@ _SHORT_TRUTHS = {"t": "1", "y": "1", "yes": "1", "f": "0", "n": "0", "no": "0"}
 
 
 def label_value(label: str, has_booleans: bool = False) -> Decimal | float | None:
-    """The number that a label spells, if any. A whole one keeps every digit, and a fraction those of a DOUBLE."""
+    """Return the number that a label spells, if any. A whole one keeps every digit, and a fraction a DOUBLE's."""
     truths = _TRUTHS | _SHORT_TRUTHS if has_booleans else _TRUTHS
     try:
         number = Decimal(truths.get(label.strip().lower(), label))
@@ -45,14 +45,14 @@ class Classes:
         return number
 
     def matches(self, label: str) -> list[int]:
-        """The numbers of the classes that a label could mean."""
+        """Return the numbers of the classes that a label could mean."""
         if label in self._by_text:
             return [self._by_text[label]]
         value = label_value(label, self._has_booleans)
         return [] if value is None else self._by_value[value]
 
     def find(self, label: str, span: Span | None = None) -> int | None:
-        """The number of the class that a label means, or None."""
+        """Return the number of the class that a label means, or None."""
         found = self.matches(label.rstrip(" "))
         if len(found) > 1:
             first, second = (self.labels[k] for k in found[:2])
@@ -61,8 +61,9 @@ class Classes:
 
 
 def class_number(labels: Sequence[str], text: str, span: Span | None = None) -> int:
-    """The class of a model that a user means."""
-    if (number := Classes(labels).find(text, span)) is None:
+    """Return the number of the model's class that a user means, or raise an error that suggests one."""
+    number = Classes(labels).find(text, span)
+    if number is None:
         label = text.rstrip(" ")
         raise Error(f"The model has no class '{label}'. {suggestion(label, labels)}", span)
     return number

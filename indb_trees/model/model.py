@@ -4,112 +4,25 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from enum import StrEnum
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from indb_trees.model.header import Combine, Distribution, Header
 from indb_trees.model.inputs import Input
+from indb_trees.model.nodes import NODE_COLUMNS, Node, TreeNodes, nodes_of
 
-# docs/model-table.md describes each column.
-NODE_COLUMNS = {
-    "tree": "INTEGER",
-    "node": "INTEGER",
-    "parent": "INTEGER",
-    "depth": "INTEGER",
-    "is_leaf": "BOOLEAN",
-    "input": "VARCHAR",
-    "comparison": "VARCHAR",
-    "low": "DOUBLE",
-    "high": "DOUBLE",
-    "levels": "VARCHAR",
-    "missing": "BOOLEAN",
-    "size": "BIGINT",
-    "cover": "DOUBLE",
-    "impurity": "DOUBLE",
-    "gain": "DOUBLE",
-    "label": "VARCHAR",
-    "class_totals": "VARCHAR",
-    "output": "INTEGER",
-    "value": "DOUBLE",
-    "weight": "DOUBLE",
-}
-
-
-class Combine(StrEnum):
-    """How the leaves that a row reaches become its prediction."""
-
-    MEAN = "mean"  # of values, or of class distributions
-    SUM = "sum"  # of values, per output; classes then pass through a softmax
-    EXP_SUM = "exp_sum"  # the exponential of the sum of values
-    MEDIAN = "median"  # of values, by the trees' weights
-
-
-class Distribution(StrEnum):
-    """How a leaf's class totals become probabilities."""
-
-    LAPLACE = "laplace"
-    FREQUENCY = "frequency"
-    RAWCOUNT = "rawcount"
-
-
-@dataclass(frozen=True)
-class Header:
-    function: str
-    response: str
-    response_type: str
-    # Empty for regression.
-    labels: tuple[str, ...]
-    inputs: tuple[Input, ...]
-    combine: Combine
-    # One for each label, or one for regression.
-    base_score: tuple[float, ...]
-    trees_per_round: int = 1
-    distribution: Distribution = Distribution.FREQUENCY
-    absent_value: str | None = None
-    arguments: dict[str, Any] = field(default_factory=dict)
-    statistics: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def input_types(self) -> Mapping[str, str]:
-        """Each input's SQL type in training, where the model knows it."""
-        return cast("Mapping[str, str]", self.statistics.get("types", {}))
-
-    @property
-    def has_probabilities(self) -> bool:
-        return bool(self.statistics.get("has_probabilities", True))
-
-    @property
-    def weight_column(self) -> str | None:
-        return cast("str | None", self.arguments.get("WeightColumn"))
-
-    @property
-    def class_weights(self) -> list[str] | None:
-        """The items of the argument ClassWeights."""
-        return cast("list[str] | None", self.arguments.get("ClassWeights"))
-
-    def judged_with(self, class_weights: list[str] | None, quantile: float | None) -> Header:
-        """This header, with the given arguments in place of those of training."""
-        given = {"ClassWeights": class_weights, "Quantile": quantile}
-        return replace(self, arguments=self.arguments | {name: own for name, own in given.items() if own is not None})
-
-    @property
-    def outputs(self) -> int:
-        return len(self.labels) or 1
-
-    @property
-    def averages_classes(self) -> bool:
-        return self.combine is Combine.MEAN and bool(self.labels)
+__all__ = ["NODE_COLUMNS", "Combine", "Distribution", "Header", "Model"]
 
 
 @dataclass(frozen=True)
 class Model:
+    """Any trained or imported ensemble of trees."""
+
     header: Header
     # Ordered by tree and node. A parent comes before its children, and siblings are neighbours.
     nodes: pd.DataFrame
@@ -122,39 +35,43 @@ class Model:
 
     @cached_property
     def rules(self) -> pd.DataFrame:
+        """The `input`, `comparison` and `levels` of every node and surrogate."""
         columns = ["input", "comparison", "levels"]
         return pd.concat([frame[columns] for frame in (self.nodes, self.surrogates) if frame is not None])
 
     @cached_property
-    def trees(self) -> list[list[Any]]:
-        """Each tree's nodes, as named tuples whose `Index` is their position in `nodes`."""
-        nodes = list(
-            self.nodes.reset_index(drop=True).assign(parent=self.nodes["parent"].fillna(-1).to_numpy(int)).itertuples()
-        )
+    def trees(self) -> list[TreeNodes]:
+        parents = self.nodes["parent"].fillna(-1).to_numpy(int)
+        nodes = nodes_of(self.nodes.reset_index(drop=True).assign(parent=parents))
         return [nodes[start:end] for start, end in pairwise([*self.roots.tolist(), len(nodes)])]
 
     @cached_property
     def roots(self) -> NDArray[np.intp]:
+        """The position of each tree's root in `nodes`."""
         return np.flatnonzero(self.nodes["node"] == 0)
 
     @cached_property
     def parents(self) -> NDArray[np.int64]:
-        """Each node's parent's position. A root is its own."""
+        """The position of each node's parent in `nodes`. A root is its own parent."""
         return np.asarray(self.roots[self.nodes["tree"].to_numpy(int)] + self.nodes["parent"].fillna(0).to_numpy(int))
 
+    def surrogate_rules(self, tree: int, node: int) -> list[Node]:
+        """Return the rules of the surrogates of a node's split, the best first."""
+        return self._surrogate_rules.get((tree, node), [])
+
     @cached_property
-    def stand_ins(self) -> dict[tuple[int, int], list[Any]]:
-        """By tree and node, the rules of a split's surrogates, the best first."""
-        found = defaultdict[tuple[int, int], list[Any]](list)
-        rules: Iterable[Any] = () if self.surrogates is None else self.surrogates.sort_values("output").itertuples()
-        for rule in rules:
-            found[rule.tree, rule.parent].append(rule)
+    def _surrogate_rules(self) -> dict[tuple[int, int], list[Node]]:
+        found = defaultdict[tuple[int, int], list[Node]](list)
+        if self.surrogates is not None:
+            for rule in nodes_of(self.surrogates.sort_values("output")):
+                found[rule.tree, rule.parent].append(rule)
         return dict(found)
 
     @property
     def is_binary(self) -> bool:
         """Whether each split is one test with two outcomes."""
-        return self.surrogates is None and len(self.nodes) == self.tree_count + 2 * (~self.nodes["is_leaf"]).sum()
+        splits = int((~self.nodes["is_leaf"]).sum())
+        return self.surrogates is None and len(self.nodes) == self.tree_count + 2 * splits
 
     @property
     def tree_count(self) -> int:
@@ -166,11 +83,17 @@ class Model:
 
     @cached_property
     def used_inputs(self) -> list[Input]:
+        """The inputs that scoring reads, in the header's order."""
         names = {*self.rules["input"].dropna(), *self.also_used}
         return [item for item in self.header.inputs if item.name in names]
 
+    @cached_property
+    def slots(self) -> dict[str, int]:
+        """Each used input's slot, which is its position in `used_inputs`."""
+        return {item.name: slot for slot, item in enumerate(self.used_inputs)}
+
     def named_levels(self, name: str) -> set[str]:
-        """The levels of a categorical input that some rule names."""
+        """Return the levels of a categorical input that some rule names."""
         return self._named_levels.get(name, set())
 
     @cached_property
@@ -181,13 +104,5 @@ class Model:
         return dict(found)
 
     def first_rounds(self, rounds: int) -> Model:
+        """Return the model as it was after so many rounds of boosting."""
         return replace(self, nodes=self.nodes[self.nodes["tree"] < rounds * self.header.trees_per_round])
-
-    def distributions(self) -> NDArray[np.float64]:
-        """A row of class probabilities for each node."""
-        totals = np.array(json.loads(f"[{','.join(self.nodes['class_totals'])}]"), dtype=np.float64)
-        if self.header.distribution is Distribution.RAWCOUNT:
-            return totals
-        totals += self.header.distribution is Distribution.LAPLACE
-        shares: NDArray[np.float64] = totals / totals.sum(axis=1, keepdims=True)
-        return shares

@@ -2,5 +2,5 @@
 
 
 def printable(text: str) -> str:
-    """Without the characters that would steer a terminal."""
+    """Return a text with escapes in place of the characters that would steer a terminal."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)

@@ -1,46 +1,77 @@
-"""The compiled scorer: each tree becomes one CASE expression."""
+"""The compiled scorers, in which each tree becomes one CASE expression."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from indb_trees.engines.base.dialect import Dialect
-from indb_trees.model.model import Combine, Model
+from indb_trees.model.combiner import Combiner, TreeTerms
 from indb_trees.score.cases import NumberedCases
-from indb_trees.score.rows import Rows, densified
+from indb_trees.score.leaves import scores_from_leaves
+from indb_trees.score.rows import densified, named_items
+from indb_trees.score.task import ScoringTask
 
 
-def compiled_scores(dialect: Dialect, model: Model, rows: Rows, with_leaves: bool = False) -> str:
-    """The carried columns, a score `s{k}` for each output and, for a mean of values, their `spread`.
+class _WrittenTerms(TreeTerms):
+    """Terms that are written out one by one."""
 
-    `leaves` is a list of each tree's leaf.
-    """
-    header, number, cases = model.header, dialect.number, NumberedCases(dialect, model)
-    shares = model.distributions() if header.averages_classes else None
-    trees: list[str] = []
-    terms: list[list[str]] = [[] for _ in range(header.outputs)]
-    for tree, own in enumerate(model.trees):
-        outputs = {int(node.output) for node in own if node.is_leaf and shares is None}
-        if len(outputs) == 1 and not with_leaves:
-            trees.append(cases.of(own, lambda node: number(node.value)))
-            terms[outputs.pop()].append(f"t{tree}")
-            continue
-        # Find the leaf once, and look up what it adds to each output.
-        trees.append(cases.of(own, lambda node: str(node.node)))
-        for output in range(header.outputs) if shares is not None else outputs:
-            added = (shares[n.Index, output] if shares is not None else n.value * (n.output == output) for n in own)
-            terms[output].append(dialect.lookup(map(float, added), "DOUBLE", f"t{tree}"))
+    def __init__(self, dialect: Dialect, combiner: Combiner) -> None:
+        self.dialect = dialect
+        self.combiner = combiner
+        self.by_output: list[list[str]] = [[] for _ in range(combiner.header.outputs)]
 
-    if header.combine is Combine.MEDIAN:
-        weights = dialect.constants((float(own[0].weight) for own in model.trees), "DOUBLE")
-        scores = [dialect.weighted_median(dialect.array(terms[0]), weights)]
-    elif header.combine is Combine.MEAN:
-        scores = [f"{dialect.total(added)} / {len(trees)}" for added in terms]
-    else:
-        scores = [dialect.total(added) for added in terms]
-    items = [*rows.carried_columns, *(f"{score} AS s{output}" for output, score in enumerate(scores))]
-    if header.combine is Combine.MEAN and not header.labels:
-        items.append(f"{dialect.spread(dialect.array(terms[0]))} AS spread")
-    if with_leaves:
+    def look_up(self, tree: int, leaf: str) -> None:
+        """Add a tree's terms, given SQL for the number of the row's leaf in it."""
+        nodes = self.combiner.model.trees[tree]
+        added = self.combiner.added_by_tree(nodes)
+        for output in self.combiner.outputs_of(nodes):
+            self.by_output[output].append(self.dialect.lookup(added[:, output].tolist(), "DOUBLE", leaf))
+
+    def total(self, output: int) -> str:
+        return self.dialect.total(self.by_output[output])
+
+    def median(self, weights: Sequence[float]) -> str:
+        values = self.dialect.array(self.by_output[0])
+        return self.dialect.weighted_median(values, self.dialect.constants(weights, "DOUBLE"))
+
+    def spread(self) -> str:
+        return self.dialect.spread(self.dialect.array(self.by_output[0]))
+
+
+def compiled_scores(dialect: Dialect, task: ScoringTask) -> str:
+    """Write a task's scores with a column for each tree. It is the quickest way, but gives no rows `per_tree`."""
+    model, combiner = task.model, task.combiner
+    cases = NumberedCases(dialect, model)
+    terms = _WrittenTerms(dialect, combiner)
+    columns = {}
+    for tree, nodes in enumerate(model.trees):
+        column = f"t{tree}"
+        outputs = combiner.outputs_of(nodes)
+        if len(outputs) == 1 and not combiner.averages_classes and not task.with_leaves:
+            columns[column] = cases.leaf_value(nodes, combiner.added_by_tree(nodes)[:, outputs[0]])
+            terms.by_output[outputs[0]].append(column)
+        else:
+            # Find the leaf once, and look up what it adds to each output.
+            columns[column] = cases.leaf_number(nodes)
+            terms.look_up(tree, column)
+
+    scores = combiner.scores(terms)
+    if task.with_leaves:
         type = "SMALLINT" if max(map(len, model.trees)) < 2**15 else "INTEGER"
-        items.append(f"{dialect.array([f't{tree}::{type}' for tree in range(len(trees))])} AS leaves")
-    leaves = [*rows.carried_columns, *(f"{case} AS t{tree}" for tree, case in enumerate(trees))]
-    return dialect.select(items, dialect.select(leaves, cases.numbered(densified(dialect, model, rows).sql)))
+        scores["leaves"] = dialect.array([f"{column}::{type}" for column in columns])
+    carried = task.rows.carried_columns
+    rows = cases.numbered(densified(dialect, model, task.rows).sql)
+    trees = dialect.select([*carried, *named_items(columns)], rows)
+    return dialect.select([*carried, *named_items(scores)], trees)
+
+
+def compiled_list_scores(dialect: Dialect, task: ScoringTask) -> str:
+    """Write a task's scores with all the trees in one list, so that no limit on columns bounds their number."""
+    model = task.model
+    cases = NumberedCases(dialect, model)
+    terms = _WrittenTerms(dialect, task.combiner)
+    for tree in range(model.tree_count):
+        terms.look_up(tree, dialect.element("leaves", str(tree)))
+    leaves = dialect.array([cases.leaf_number(nodes) for nodes in model.trees], "INTEGER")
+    rows = cases.numbered(densified(dialect, model, task.rows).sql)
+    return scores_from_leaves(dialect, task, rows, leaves, terms)

@@ -22,6 +22,8 @@ _FAR_TIME = re.compile(r"-?infinity$|[-+]?\d{5,}-|\d{4}-.*BC|-\d{4}-|\d+:[\d:.]+
 
 
 class _Reading(NamedTuple):
+    """SQL that reads a column as an input."""
+
     value: str
     # A condition that holds for a value which cannot be the input's, if there can be one; and what is needed instead.
     is_wrong: str | None
@@ -29,91 +31,100 @@ class _Reading(NamedTuple):
 
 
 def input_value(dialect: Dialect, model: Model, item: Input, sql: str, column: Column, name: str | None = None) -> str:
-    """SQL for one input. It ends the query at a value that cannot be one. `name` is SQL for the input's name."""
+    """Write one input's value. It ends the query at a value that cannot be one. `name` is SQL for the input's name."""
     reading = _Matcher(dialect, model, item, sql, column).reading()
     if reading.is_wrong is None:
         return reading.value
-    holds, needs = dialect.text(" holds '"), dialect.text(f"', but the model needs {reading.needed}.")
+    holds = dialect.text(" holds '")
+    needs = dialect.text(f"', but the model needs {reading.needed}.")
     message = "'The input '", name or dialect.text(item.name), holds, sql, needs
     return dialect.checked(reading.value, reading.is_wrong, *message)
 
 
 class _Matcher:
+    """Chooses how to read one column as one input, from the column's type now and its type in training."""
+
     def __init__(self, dialect: Dialect, model: Model, item: Input, sql: str, column: Column) -> None:
-        self.dialect, self.model, self.item, self.sql, self.column = dialect, model, item, sql, column
-        # The column's type in training. It is empty if the model does not say.
-        self.trained: str = model.header.statistics.get("types", {}).get(item.name, "")
+        self.dialect = dialect
+        self.model = model
+        self.item = item
+        self.sql = sql
+        self.column = column
+        self.trained_type = model.header.input_type(item.name)
 
     def reading(self) -> _Reading:
         if self.item.kind is Kind.TEXT:
             return self._level()
         if self.item.kind in (Kind.TIME, Kind.INTERVAL):
-            return self._seconds(self.item.kind, Clock.of(self.trained))
+            return self._seconds(self.item.kind, Clock.of(self.trained_type))
         if self.item.kind is Kind.CODE:
             return self._code()
         return self._number()
 
-    def _as(self, kind: Kind, needed: str) -> _Reading:
+    def _read_as(self, kind: Kind, needed: str) -> _Reading:
         arguments = self.dialect, self.sql, self.column, kind
         return _Reading(read(*arguments), unreadable(*arguments), needed)
 
     def _number(self) -> _Reading:
-        dialect, plain = self.dialect, self._as(Kind.NUMBER, "number values")
+        dialect = self.dialect
+        plain = self._read_as(Kind.NUMBER, "number values")
         if self.column.family is not Family.TEXT:
             return plain
-        if self.trained == "BOOLEAN":
-            truth = dialect.as_number(
-                dialect.try_cast(f"trim({dialect.cast(self.sql, 'VARCHAR')})", "BOOLEAN"), Family.BOOLEAN
-            )
+        if self.trained_type == "BOOLEAN":
+            text = f"trim({dialect.cast(self.sql, 'VARCHAR')})"
+            truth = dialect.as_number(dialect.try_cast(text, "BOOLEAN"), Family.BOOLEAN)
             return _Reading(f"coalesce({plain.value}, {truth})", f"{truth} IS NULL AND {plain.is_wrong}", plain.needed)
-        if self.trained == "FLOAT":
+        if self.trained_type == "FLOAT":
             return plain._replace(value=self._as_float(lambda sql: dialect.cast(sql, "DOUBLE"), plain.value))
         return plain
 
     def _as_float(self, then: Callable[[str], str], otherwise: str) -> str:
-        """`then` of the nearest FLOAT, if there is one. A FLOAT's text and its DOUBLE have different digits."""
-        dialect, number = self.dialect, read(self.dialect, self.sql, self.column, Kind.NUMBER)
+        """Write `then` of the nearest FLOAT, if there is one. A FLOAT's text and its DOUBLE have different digits."""
+        dialect = self.dialect
+        number = read(self.dialect, self.sql, self.column, Kind.NUMBER)
         fits = f"abs({number}) BETWEEN {dialect.number(1e-45)} AND {dialect.number(3.4028235e38)}"
         return f"CASE WHEN {fits} THEN {then(dialect.cast(number, 'FLOAT'))} ELSE {otherwise} END"
 
     def _code(self) -> _Reading:
-        plain = self._as(Kind.CODE, "number values")
-        if self.trained == "FLOAT" and self.column.type in ("DOUBLE", "VARCHAR"):
+        plain = self._read_as(Kind.CODE, "number values")
+        if self.trained_type == "FLOAT" and self.column.type in ("DOUBLE", "VARCHAR"):
             narrow = Column(self.column.name, "FLOAT", Family.NUMBER)
             return plain._replace(value=self._as_float(lambda sql: self.dialect.as_code(sql, narrow), plain.value))
-        if self.column.is_integer or self.item.name not in self.model.header.statistics.get("whole_codes", ()):
+        if self.column.is_integer or self.item.name not in self.model.header.whole_number_inputs:
             return plain
         # The library that trained it would drop a fraction, where a rule would see an unknown level.
         number = read(self.dialect, self.sql, self.column, Kind.NUMBER)
         return _Reading(plain.value, f"({plain.is_wrong or 'FALSE'}) OR {number} <> floor({number})", "whole numbers")
 
     def _seconds(self, kind: Kind, clock: Clock | None) -> _Reading:
-        """`clock` is that of the times in training, if it is known."""
-        plain = self._as(kind, _NEEDED_TIMES[clock] if clock else f"{kind} values")
+        """Read a time or an interval as seconds. `clock` is that of the times in training, if it is known."""
+        plain = self._read_as(kind, _NEEDED_TIMES[clock] if clock else f"{kind} values")
         if clock is None:
             return plain
         if self.column.family is Family.TEXT:
-            given = {own: self.dialect.parse_time(self.sql, own) for own in Clock}
+            given = {other: self.dialect.parse_time(self.sql, other) for other in Clock}
         else:
-            given = {own: self.sql for own in Clock if own is Clock.of(self.column.type)}
-        misfits = [self._misfit(value, own, clock) for own, value in given.items() if own is not clock]
+            given = {other: self.sql for other in Clock if other is Clock.of(self.column.type)}
+        misfits = [self._misfit(value, other, clock) for other, value in given.items() if other is not clock]
         return plain._replace(is_wrong=" OR ".join(filter(None, [plain.is_wrong, *misfits])) or None)
 
     def _misfit(self, value: str, clock: Clock, needed: Clock) -> str:
-        """A condition that holds for a time of another clock, unless the session's time zone makes no difference."""
+        """Write a condition that holds for a time of another clock, unless the session's time zone changes nothing."""
         if Clock.TIME_OF_DAY in (clock, needed):
             return f"{value} IS NOT NULL"
         converted = self.dialect.as_number(self.dialect.cast(value, needed), Family.TIME, needed)
         return f"{converted} <> {self.dialect.as_number(value, Family.TIME, clock)}"
 
     def _level(self) -> _Reading:
-        family, plain = self.column.family, self._as(Kind.TEXT, "text values")
-        if self.trained == "BOOLEAN":
+        family = self.column.family
+        plain = self._read_as(Kind.TEXT, "text values")
+        if self.trained_type == "BOOLEAN":
             return plain if family is Family.BOOLEAN else self._truth()
-        if self.trained == "UUID" and family is Family.TEXT:
+        if self.trained_type == "UUID" and family is Family.TEXT:
             return plain._replace(value=f"lower({plain.value})")
-        was_time = Clock.of(self.trained) is not None or self.trained.upper().startswith("INTERVAL")
-        if not (levels := sorted(self.model.named_levels(self.item.name))):
+        was_time = Clock.of(self.trained_type) is not None or self.trained_type.upper().startswith("INTERVAL")
+        levels = sorted(self.model.named_levels(self.item.name))
+        if not levels:
             return plain
         if self.column.type == "UUID":
             spellings = {level.lower(): level for level in levels}
@@ -125,13 +136,13 @@ class _Matcher:
         return self._number_level(levels)
 
     def _truth(self) -> _Reading:
-        """A file may spell it Yes, T or 1."""
+        """Read a boolean's level from another type. A file may spell it Yes, T or 1."""
         text = self.dialect.as_code(self.sql, replace(self.column, is_integer=False))
         value = self.dialect.as_text(self.dialect.try_cast(text, "BOOLEAN"))
         return _Reading(value, f"{value} IS NULL AND {text} <> ''", "boolean values")
 
     def _number_level(self, levels: list[str]) -> _Reading:
-        """The level that has a number's or a boolean's value, as 3 has that of '3.0'."""
+        """Read the level that has a number's or a boolean's value, as 3 has that of '3.0'."""
         is_boolean = self.column.family is Family.BOOLEAN
         code = read(self.dialect, self.sql, self.column, Kind.CODE)
         by_code = levels_by_code({level for level in levels if not is_boolean or level.lower() in ("true", "false")})
@@ -140,16 +151,18 @@ class _Matcher:
         return _Reading(f"coalesce({self.dialect.translated(code, by_code)}, {code})", None, "text values")
 
     def _time_level(self, levels: list[str], was_time: bool) -> _Reading:
-        """The level that has a time's or an interval's text, or else its value."""
-        dialect, text = self.dialect, read(self.dialect, self.sql, self.column, Kind.TEXT)
+        """Read the level that has a time's or an interval's text, or else its value."""
+        dialect = self.dialect
+        text = read(self.dialect, self.sql, self.column, Kind.TEXT)
         times = {level: parsed for level in levels if (parsed := parsed_time(level))}
-        clock = Clock.of(self.trained if was_time else self.column.type)
+        clock = Clock.of(self.trained_type if was_time else self.column.type)
         if clock in (Clock.INSTANT, Clock.LOCAL) and not was_time:
-            clock = next((own for _, own in times.values() if own), clock)
+            clock = next((found for _, found in times.values() if found), clock)
         # An interval's text is like that of a time of day.
         written = None if clock is Clock.TIME_OF_DAY else clock
-        by_value = {str(round(seconds * 1e6)): level for level, (seconds, own) in times.items() if own is written}
-        is_known = [(level in times and times[level][1] is written) or bool(_FAR_TIME.match(level)) for level in levels]
+        alike = {level: seconds for level, (seconds, found) in times.items() if found is written}
+        by_value = {str(round(seconds * 1e6)): level for level, seconds in alike.items()}
+        is_known = [level in alike or bool(_FAR_TIME.match(level)) for level in levels]
         if was_time and not all(is_known):
             # A stored model may have its levels in the style of the session that trained it.
             return _Reading(dialect.as_level(self.sql), None, "text values")
@@ -157,7 +170,8 @@ class _Matcher:
             return _Reading(text, f"{self.sql} IS NOT NULL", "text values")
         seconds = self._seconds(Kind.TIME if clock else Kind.INTERVAL, clock)
         is_held = f"abs({seconds.value}) < {dialect.number(1e12)}"
-        key = dialect.cast(f"CASE WHEN {is_held} THEN {dialect.rounded(f'{seconds.value} * 1000000')} END", "VARCHAR")
+        microseconds = dialect.rounded(f"{seconds.value} * 1000000")
+        key = dialect.cast(f"CASE WHEN {is_held} THEN {microseconds} END", "VARCHAR")
         is_level = f"{dialect.level_number(text, levels)} IS NOT NULL"
         value = f"CASE WHEN {is_level} THEN {text} ELSE coalesce({dialect.translated(key, by_value)}, {text}) END"
         return seconds._replace(value=value)

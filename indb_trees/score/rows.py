@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from indb_trees.engines.base.dialect import Column, Dialect
@@ -10,39 +10,54 @@ from indb_trees.model.inputs import Kind, absent_as, identity, read_label
 from indb_trees.model.model import Model
 from indb_trees.score.matching import input_value
 
-PASSING = "passing "
-
 
 @dataclass(frozen=True)
 class Rows:
     """A query with the columns `c0`, `c1`, ... that pass to the output, and the values of the model's used inputs.
 
-    Dense rows hold input number j in `x{j}`. Sparse rows hold the lists `slots`, `numbers` and `texts`.
+    Dense rows hold each input in `x{slot}`. Sparse rows hold the lists `slots`, `numbers` and `texts`.
     """
 
     sql: str
     carried: int
     is_sparse: bool = False
-    # All of the relation's columns pass instead, each with PASSING before its name.
-    passes_all: bool = False
 
     @property
     def lists(self) -> list[str]:
         """The columns of `listed` that hold the values."""
-        return ["slots"] * self.is_sparse + ["numbers", "texts"]
+        return ["slots", "numbers", "texts"] if self.is_sparse else ["numbers", "texts"]
 
     @property
     def carried_columns(self) -> list[str]:
-        return [f"COLUMNS('^{PASSING}')"] if self.passes_all else [f"c{index}" for index in range(self.carried)]
+        """The select items that pass the carried columns on."""
+        return [f"c{index}" for index in range(self.carried)]
+
+
+def named_items(columns: Mapping[str, str]) -> list[str]:
+    """Write a select item for each name and its SQL."""
+    return [f"{sql} AS {name}" for name, sql in columns.items()]
+
+
+def value_items(values: Sequence[str]) -> list[str]:
+    """Write the select items of dense rows, given SQL for each used input."""
+    return [f"{value} AS x{slot}" for slot, value in enumerate(values)]
+
+
+def rows_from(relation: str, carried: Sequence[str], values: Sequence[str]) -> Rows:
+    """Return dense rows, given SQL over a FROM item for each carried column and each used input."""
+    items = [f"{sql} AS c{index}" for index, sql in enumerate(carried)] + value_items(values)
+    return Rows(f"SELECT {', '.join(items) or '1'} FROM {relation}", len(carried))
 
 
 def dense_rows(
     dialect: Dialect, model: Model, relation: str, carried: Sequence[Column], inputs: Sequence[Column]
 ) -> Rows:
-    items = [f"{dialect.name(column.name)} AS c{index}" for index, column in enumerate(carried)]
-    for slot, (item, column) in enumerate(zip(model.used_inputs, inputs, strict=True)):
-        items.append(f"{input_value(dialect, model, item, dialect.name(column.name), column)} AS x{slot}")
-    return Rows(f"SELECT {', '.join(items) or '1'} FROM {relation}", len(carried))
+    """Return the rows of a FROM item, in which `inputs` are the columns of the model's used inputs."""
+    values = [
+        input_value(dialect, model, item, dialect.name(column.name), column)
+        for item, column in zip(model.used_inputs, inputs, strict=True)
+    ]
+    return rows_from(relation, [dialect.name(column.name) for column in carried], values)
 
 
 def sparse_rows(
@@ -54,71 +69,75 @@ def sparse_rows(
     attribute: Sequence[Column],
     value: Column,
 ) -> Rows:
-    """One row per id. An id whose rows differ in an accumulated column gets the least value."""
-    used = model.used_inputs
-    name, cell = attribute_name(dialect, attribute), dialect.name(value.name)
-    readers: dict[str, list[int]] = {}
-    for slot, item in enumerate(used):
-        readers.setdefault(input_value(dialect, model, item, "cell", value, "attribute"), []).append(slot)
+    """Return a row for each id of key-value input. An id whose rows differ in a carried column gets the least value."""
+    name = attribute_name(dialect, attribute)
+    keys = {f"k{index}": identity(dialect, dialect.name(column.name), column) for index, column in enumerate(ids)}
+    cells = {
+        **keys,
+        **{f"c{index}": dialect.name(column.name) for index, column in enumerate(carried)},
+        "attribute": name,
+        "cell": dialect.name(value.name),
+        "slot": dialect.level_number(name, list(model.slots)),
+    }
+    slots = dialect.collected("slot")
+    complaint = ["'The id '", *keys, "' has the same attribute in more than one row.'"]
+    columns = {
+        **{f"c{index}": dialect.extreme("min", f"c{index}", column) for index, column in enumerate(carried)},
+        "slots": dialect.checked(slots, dialect.has_repeats(slots), *complaint),
+        "numbers": dialect.collected(_cell_value(dialect, model, value, categorical=False)),
+        "texts": dialect.collected(_cell_value(dialect, model, value, categorical=True)),
+    }
+    query = f"SELECT {', '.join(named_items(cells))} FROM {relation}"
+    query = f"SELECT {', '.join(named_items(columns))} FROM ({query}) AS q GROUP BY {', '.join(keys)}"
+    return Rows(query, len(carried), is_sparse=True)
 
-    def values(categorical: bool, kind: str) -> str:
-        cases = "".join(
-            f"WHEN slot IN ({', '.join(map(str, slots))}) THEN {sql} "
-            for sql, slots in readers.items()
-            if used[slots[0]].kind.is_categorical == categorical
-        )
-        return f"CASE {cases}END" if cases else dialect.cast("NULL", kind)
 
-    keys = [f"k{index}" for index in range(len(ids))]
-    cells = [
-        *(
-            f"{identity(dialect, dialect.name(column.name), column)} AS {key}"
-            for key, column in zip(keys, ids, strict=True)
-        ),
-        *(f"{dialect.name(column.name)} AS c{index}" for index, column in enumerate(carried)),
-        f"{name} AS attribute, {cell} AS cell",
-        f"{dialect.level_number(name, [item.name for item in used])} AS slot",
-    ]
-    slots, repeated = dialect.collected("slot"), ["'The id '", *keys, "' has the same attribute in more than one row.'"]
-    items = [
-        *(f"{dialect.extreme('min', f'c{index}', column)} AS c{index}" for index, column in enumerate(carried)),
-        f"{dialect.checked(slots, dialect.has_repeats(slots), *repeated)} AS slots",
-        f"{dialect.collected(values(False, 'DOUBLE'))} AS numbers",
-        f"{dialect.collected(values(True, 'VARCHAR'))} AS texts",
-    ]
-    sql = f"SELECT {', '.join(items)} FROM (SELECT {', '.join(cells)} FROM {relation}) GROUP BY {', '.join(keys)}"
-    return Rows(sql, len(carried), is_sparse=True)
+def _cell_value(dialect: Dialect, model: Model, value: Column, categorical: bool) -> str:
+    """Write `cell` as the input of its `slot` reads it, or NULL if that input is of the other sort."""
+    slots_by_reading: dict[str, list[str]] = {}
+    for slot, item in enumerate(model.used_inputs):
+        if item.kind.is_categorical == categorical:
+            reading = input_value(dialect, model, item, "cell", value, "attribute")
+            slots_by_reading.setdefault(reading, []).append(str(slot))
+    if not slots_by_reading:
+        return dialect.cast("NULL", "VARCHAR" if categorical else "DOUBLE")
+    whens = " ".join(f"WHEN slot IN ({', '.join(slots)}) THEN {sql}" for sql, slots in slots_by_reading.items())
+    return f"CASE {whens} END"
 
 
 def densified(dialect: Dialect, model: Model, rows: Rows) -> Rows:
+    """Return the same rows with a column for each used input."""
     if not rows.is_sparse:
         return rows
-    items = rows.carried_columns
-    for slot, item in enumerate(model.used_inputs):
-        items.append(f"{sparse_value(dialect, model, str(slot), item.kind.is_categorical)} AS x{slot}")
-    return Rows(f"SELECT {', '.join(items)} FROM ({rows.sql})", rows.carried)
+    values = [
+        sparse_value(dialect, model, str(slot), item.kind.is_categorical) for slot, item in enumerate(model.used_inputs)
+    ]
+    return Rows(f"SELECT {', '.join(rows.carried_columns + value_items(values))} FROM ({rows.sql}) AS q", rows.carried)
 
 
 def listed(dialect: Dialect, model: Model, rows: Rows) -> str:
-    """A query of the carried columns and `rows.lists`, for a scorer that finds each input by its slot."""
+    """Write a query of the carried columns and `rows.lists`, for a scorer that finds each input by its slot."""
     if rows.is_sparse:
         return rows.sql
     items = rows.carried_columns
     for name, type, categorical in (("numbers", "DOUBLE", False), ("texts", "VARCHAR", True)):
-        own = [
-            f"x{j}" if item.kind.is_categorical == categorical else "NULL" for j, item in enumerate(model.used_inputs)
+        values = [
+            f"x{slot}" if item.kind.is_categorical == categorical else "NULL"
+            for slot, item in enumerate(model.used_inputs)
         ]
-        items.append(f"{dialect.array(own, type)} AS {name}")
-    return f"SELECT {', '.join(items)} FROM ({rows.sql})"
+        items.append(f"{dialect.array(values, type)} AS {name}")
+    return f"SELECT {', '.join(items)} FROM ({rows.sql}) AS q"
 
 
 def listed_value(dialect: Dialect, model: Model, rows: Rows, slot: str, categorical: bool) -> str:
+    """Write the number or the text that a row of `listed` has for the input in a slot."""
     if rows.is_sparse:
         return sparse_value(dialect, model, slot, categorical)
     return dialect.element("texts" if categorical else "numbers", slot)
 
 
 def sparse_value(dialect: Dialect, model: Model, slot: str, categorical: bool) -> str:
+    """Write the number or the text that a sparse row has for the input in a slot, or else the model's AbsentValue."""
     position = dialect.position("slots", slot)
     value = dialect.element("texts" if categorical else "numbers", position)
     if model.header.absent_value is None:
@@ -132,6 +151,7 @@ def sparse_value(dialect: Dialect, model: Model, slot: str, categorical: bool) -
 
 
 def absent_literal(dialect: Dialect, absent: str, kind: Kind) -> str:
+    """Write AbsentValue as a constant for an input of this kind."""
     value = absent_as(kind, absent)
     if value is None:
         return dialect.cast("NULL", "DOUBLE")
@@ -139,7 +159,7 @@ def absent_literal(dialect: Dialect, absent: str, kind: Kind) -> str:
 
 
 def attribute_name(dialect: Dialect, columns: Sequence[Column]) -> str:
-    """An attribute that several columns name is their values with commas between."""
+    """Write the name of a key-value row's attribute. That of several columns is their values with commas between."""
     parts = [read_label(dialect, dialect.name(column.name), column, Kind.TEXT) for column in columns]
     if len(parts) == 1:
         return parts[0]

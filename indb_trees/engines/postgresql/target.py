@@ -6,13 +6,13 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import ClassVar
 
 from indb_trees.engines.base.dialect import Family, Spelling, Unquoted
-from indb_trees.engines.base.targets import TABLE, ZONED, Target
+from indb_trees.engines.base.targets import TABLE, ZONED, ShippingTarget
 from indb_trees.engines.postgresql.dialect import MAX_NAME_BYTES, PostgreSQLDialect, folded
 from indb_trees.errors import Error
 
 
-class PostgreSQLTarget(Target):
-    """Its expressions read the FROM items of `sources`, which read those of `table`.
+class PostgreSQLTarget(ShippingTarget):
+    """Reads columns through the FROM items of `sources`, which read those of `table`.
 
     The other databases drop the branches that they will not take. This one compiles them all, so each costs time.
     """
@@ -50,7 +50,7 @@ class PostgreSQLTarget(Target):
         return self.dialect.cast(f"indb_texts.v{slot}", "numeric" if type == "NUMERIC" else type)
 
     def as_double(self, slot: int, may_be_boolean: bool) -> str:
-        """The column, whatever its type, with far less SQL than a branch for each. It fails for what is no number."""
+        """Write the column as a DOUBLE, in far less SQL than a branch for each type. It fails for other values."""
         if not may_be_boolean:
             return self.dialect.cast(self.column(slot), "DOUBLE")
         return (
@@ -60,26 +60,33 @@ class PostgreSQLTarget(Target):
         )
 
     def table(self, name: tuple[str, ...]) -> str:
-        """FROM items: the table, and one row of facts about the session."""
+        """Write two FROM items: one row of facts about the session, and the table."""
         others = "ARRAY(SELECT oid::regtype FROM pg_catalog.pg_type WHERE typcategory IN ('S', 'E'))"
         text_types = f"(SELECT '{{{self.types['VARCHAR']}}}'::regtype[] || {others}) AS text_types"
         rounds_floats = "(SELECT current_setting('extra_float_digits')::integer < 1) AS rounds_floats"
         return f"(SELECT {text_types}, {rounds_floats} OFFSET 0) AS indb_facts, {self.dialect.name(*name)} AS {TABLE}"
 
     def sources(self, converted: Mapping[int, Collection[Family]]) -> str:
-        """FROM items over the current row of `TABLE`. `converted` has the families that some slots may be read as.
+        """Write FROM items over the current row of `TABLE`. `converted` has the families that some slots may have.
 
         A name that a subquery's own row lacks is looked up among the items before it. So the input `Income` is the
         column "Income", or else the column income, or else an error.
         """
         # The server cuts a long name short, as it did when the table was made.
-        quoted, row = Spelling().name, f"FROM (SELECT {TABLE}.*) AS own"
-        lower = {name: own for name in self.names if (own := folded(Unquoted(name))) != name}
-        failures = {own: self._failure(f"The table lacks the input {name}.") for name, own in lower.items()}
-        absent = ", ".join(f"{failure} AS {quoted(own)}" for own, failure in failures.items())
-        renamed = ", ".join(f"{quoted(own)} AS {quoted(name)}" for name, own in lower.items())
+        quoted = Spelling().name
+        row = f"FROM (SELECT {TABLE}.*) AS own"
+        in_lower_case = {name: folded(Unquoted(name)) for name in self.names}
+        absent, renamed = {}, []
+        for name, lower in in_lower_case.items():
+            if lower != name:
+                absent[lower] = self._failure(f"The table lacks the input {name}.")
+                renamed.append(f"{quoted(lower)} AS {quoted(name)}")
+        items = []
+        if renamed:
+            failures = ", ".join(f"{failure} AS {quoted(lower)}" for lower, failure in absent.items())
+            items.append(f"(SELECT {failures}) AS indb_absent")
+            items.append(f"(SELECT {', '.join(renamed)} {row}) AS indb_folded")
         columns = ", ".join(f"{quoted(name)} AS v{slot}" for slot, name in enumerate(self.names))
-        items = [f"(SELECT {absent}) AS indb_absent", f"(SELECT {renamed} {row}) AS indb_folded"] if lower else []
         items.append(f"(SELECT {columns} {row}) AS indb_columns")
         return ", LATERAL ".join([*items, *self._exact_texts(converted)])
 
@@ -87,10 +94,11 @@ class PostgreSQLTarget(Target):
         return self.dialect.checked("NULL::text", "TRUE", self.dialect.text(message))
 
     def _exact_texts(self, converted: Mapping[int, Collection[Family]]) -> list[str]:
-        """FROM items that end in `indb_texts`, whose text gives a value back under any of the session's settings."""
+        """Write FROM items that end in `indb_texts`, whose text gives a value back under any session setting."""
         texts, records = [], []
         for slot, families in converted.items():
-            column, cases = self.column(slot), []
+            column = self.column(slot)
+            cases = []
             if Family.TIME in families:
                 is_dated = " OR ".join(self.has_type(slot, type) for type in ("DATE", "TIMESTAMP", ZONED))
                 cases.append(f"WHEN {is_dated} THEN to_jsonb({column}) #>> '{{}}'")
@@ -108,7 +116,7 @@ class PostgreSQLTarget(Target):
 
 
 def _in_hexadecimal(records: Sequence[str]) -> str:
-    """For binary records of one float4 or float8 each: a list of texts such as 0x18p-4, NULL where it is not finite."""
+    """Write a list of texts such as 0x18p-4 for binary records of one float each, with NULL where it is not finite."""
     # The value follows a count, a type and a length. Its bits are a sign, an exponent up to `top`, and a fraction.
     parts = (
         "SELECT ('x' || encode(substr(bytes, 13), 'hex'))::bit(64)::bigint AS bits, "

@@ -14,6 +14,8 @@ _NUMERIC = re.compile(r"U?[A-Z]*INT(EGER)?|FLOAT|DOUBLE|DECIMAL.*")
 
 
 class SQLiteSpelling(Spelling):
+    """SQLite's names, constants and conversions."""
+
     types: ClassVar = {"VARCHAR": "TEXT"}
 
     def text(self, value: str) -> str:
@@ -43,28 +45,31 @@ class SQLiteSpelling(Spelling):
         return f"max({self.greatest(terms[:half])}, {self.greatest(terms[half:])})" if half else terms[0]
 
     def joined(self, texts: Sequence[str]) -> str:
-        """Bracketed in halves, because an expression's depth is limited."""
+        """Concatenate texts, bracketed in halves because an expression's depth is limited."""
         half = len(texts) // 2
         return f"({self.joined(texts[:half])} || {self.joined(texts[half:])})" if half else texts[0]
 
     def select(self, items: Sequence[str], query: str) -> str:
-        return f"SELECT {', '.join(items)} FROM ({self.once(query)})"
+        return f"SELECT {', '.join(items)} FROM ({self.once(query)}) AS q"
 
     def once(self, query: str) -> str:
-        """The query, which the planner will not merge into one that reads it."""
+        """Mark a query so that the planner will not merge it into one that reads it."""
         return f"{query} LIMIT -1 OFFSET 0"
 
     def failure(self, *message: str) -> str:
-        """Ends the query. Only a trigger can raise an error, but the error for a wrong JSON path quotes the path."""
+        """Write SQL that ends the query with a message.
+
+        Only a trigger can raise an error, but the error for a wrong JSON path quotes the path.
+        """
         return f"json_extract('{{}}', {' || '.join(message)})"
 
     def as_number(self, sql: str, failure: str) -> str:
-        """An INTEGER or a REAL. A CAST reads any text as some number, but equals only a text that is one."""
+        """Read a value as an INTEGER or a REAL. A CAST reads any text as some number, so the two are compared."""
         number = f"CAST({sql} AS NUMERIC)"
         return f"CASE WHEN {number} = {sql} THEN {number} {self._unless_missing(sql, failure)} END"
 
     def as_seconds(self, sql: str, is_time_of_day: bool, failure: str) -> str:
-        """Of a date, a timestamp or a time of day in ISO text. SQLite's own functions keep only milliseconds."""
+        """Read ISO text of a date, a timestamp or a time as seconds. SQLite's own functions keep only milliseconds."""
         text = f"('1970-01-01 ' || trim({sql}))" if is_time_of_day else f"trim({sql})"
         # SQLite takes an offset only as +09:00.
         text = (
@@ -72,7 +77,8 @@ class SQLiteSpelling(Spelling):
             f"WHEN {text} GLOB '*:*[-+][0-9][0-9][0-9][0-9]' "
             f"THEN substr({text}, 1, length({text}) - 2) || ':' || substr({text}, -2) ELSE {text} END)"
         )
-        day, rest = f"substr({text}, 1, 10)", f"substr({text}, 20)"
+        day = f"substr({text}, 1, 10)"
+        rest = f"substr({text}, 20)"
         fraction = f"CASE WHEN {rest} GLOB '.*' THEN round(CAST({rest} AS REAL) * 1e6) ELSE 0 END"
         zone = f"CASE WHEN {rest} GLOB '.*' THEN ltrim({rest}, '.0123456789') ELSE {rest} END"
         whole = f"strftime('%s', substr({text}, 1, 19) || {zone})"
@@ -82,9 +88,12 @@ class SQLiteSpelling(Spelling):
         return f"CASE WHEN {is_valid} THEN {seconds} {self._unless_missing(sql, failure)} END"
 
     def _unless_missing(self, sql: str, failure: str) -> str:
-        """The last WHENs of a CASE that reads a value."""
+        """Write the last WHENs of a CASE that reads a value: infinities, and a failure for all but missing values."""
         text = f"lower(trim({sql}))"
         return (
             f"WHEN {text} IN ('inf', '+inf', 'infinity', '+infinity') THEN 9e999 "
             f"WHEN {text} IN ('-inf', '-infinity') THEN -9e999 WHEN {text} NOT IN ('', 'nan', '-nan') THEN {failure}"
         )
+
+
+SQLITE = SQLiteSpelling()

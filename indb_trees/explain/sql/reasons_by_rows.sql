@@ -1,7 +1,7 @@
 -- For each scored row, the inputs whose steps pushed its score most, each with its strongest step.
 WITH indb_inputs AS (
     SELECT row_id, slot, max(step) AS step, {strength} AS strength
-    FROM ({leaves}) JOIN {pushes} USING (id)
+    FROM ({leaves}) AS q1 JOIN {pushes} USING (id)
     GROUP BY row_id, slot
 ),
 indb_ranked AS (

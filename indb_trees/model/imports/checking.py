@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.special import softmax
 
+from indb_trees.model.combiner import Combiner
 from indb_trees.model.imports.levels import spelt
-from indb_trees.model.imports.translation import Translation, decoded
+from indb_trees.model.imports.translation import ImportedModel, decoded
 from indb_trees.model.inputs import Kind, as_level
-from indb_trees.model.model import Combine, Model
+from indb_trees.model.model import Model
+from indb_trees.model.nodes import Node, TreeNodes
 
 # Of the largest prediction. XGBoost adds up its trees in float32.
 _TOLERANCE = 1e-4
@@ -25,28 +26,31 @@ _MOST_CELLS = 5_000_000
 _GREATEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
-def check(translation: Translation, sample: Any) -> None:
+def check(imported_model: ImportedModel, sample: Any) -> None:
     """Raise ValueError unless the model scores as its library does, on made-up rows and on any `sample`."""
-    codes = _made_up_rows(translation)
-    rows = decoded(codes, translation.categories)
-    if differing := _count_differing(translation, rows, translation.library_rows(codes)):
+    codes = _made_up_rows(imported_model)
+    rows = decoded(codes, imported_model.categories)
+    differing = _count_differing(imported_model, rows, imported_model.library_rows(codes))
+    if differing:
         raise ValueError(
             f"its own predictions differ from those of its trees, on {differing} of {len(codes)} made-up rows. "
             "It may come from a subclass, an option or a release that indb_trees does not know."
         )
-    if sample is not None and (differing := _count_differing(translation, sample, sample)):
+    differing = 0 if sample is None else _count_differing(imported_model, sample, sample)
+    if differing:
         raise ValueError(f"it would score {differing} of the {sample.shape[0]} rows of `sample` unlike its library.")
 
 
-def _made_up_rows(translation: Translation) -> NDArray[np.float64]:
-    """Rows of values at and just below the model's cuts, of its categories' codes, and of missing values."""
-    model, random = translation.model, np.random.default_rng(0)
+def _made_up_rows(imported_model: ImportedModel) -> NDArray[np.float64]:
+    """Return rows of values at and just below the model's cuts, of its categories' codes, and of missing values."""
+    model = imported_model.model
+    random = np.random.default_rng(0)
     inputs = model.header.inputs
     rows = np.zeros((np.clip(_MOST_CELLS // len(inputs), 1, _MOST_ROWS), len(inputs)))
-    cuts = {name: own.dropna().to_numpy(float) for name, own in model.nodes.groupby("input")["high"]}
+    cuts = {name: highs.dropna().to_numpy(float) for name, highs in model.nodes.groupby("input")["high"]}
     for feature, item in enumerate(inputs):
-        if feature in translation.categories:
-            choices = np.arange(len(translation.categories[feature]), dtype=float)
+        if feature in imported_model.categories:
+            choices = np.arange(len(imported_model.categories[feature]), dtype=float)
         elif item.kind is Kind.CODE:
             choices = np.array([0, *sorted(map(float, model.named_levels(item.name)))])
         elif item.name in cuts:
@@ -56,16 +60,16 @@ def _made_up_rows(translation: Translation) -> NDArray[np.float64]:
         # The libraries refuse a number that float32 cannot hold.
         choices = choices.clip(-_GREATEST_FLOAT32, _GREATEST_FLOAT32)
         rows[:, feature] = random.choice(choices, len(rows)) if len(choices) else math.nan
-        if translation.takes_nan:
+        if imported_model.takes_nan:
             rows[random.random(len(rows)) < 0.1, feature] = math.nan
     return rows
 
 
-def _count_differing(translation: Translation, rows: Any, library_rows: Any) -> int:
-    """`library_rows` are the same as `rows`, in the form that the library takes."""
+def _count_differing(imported_model: ImportedModel, rows: Any, library_rows: Any) -> int:
+    """Count the rows that the model and its library score apart. `library_rows` are `rows` in the library's form."""
     with warnings.catch_warnings(action="ignore"):
-        found = _predictions(translation.model, rows)
-        expected = np.asarray(translation.predict(library_rows), float).reshape(len(found), -1)
+        found = _predictions(imported_model.model, rows)
+        expected = np.asarray(imported_model.predict(library_rows), float).reshape(len(found), -1)
         if expected.shape[1] == 1 and found.shape[1] == 2:
             found = found[:, 1:]
         if expected.shape != found.shape:
@@ -77,33 +81,28 @@ def _count_differing(translation: Translation, rows: Any, library_rows: Any) -> 
 
 
 def _predictions(model: Model, rows: Any) -> NDArray[np.float64]:
-    """Each row's value or probabilities, by the node table's rules."""
-    header, count = model.header, rows.shape[0]
-    positions = {item.name: feature for feature, item in enumerate(header.inputs)}
-    columns = {item.name: _column(rows, positions[item.name], item.kind) for item in model.used_inputs}
-    shares = model.distributions() if header.averages_classes else None
-    scores = np.zeros((count, header.outputs))
-    for tree in model.trees:
-        reached: list[NDArray[np.intp]] = []
-        for node in tree:
-            own = reached[node.parent] if node.node else np.arange(count)
-            if node.node and len(own):
-                own = own[_follows(node, columns[node.input][own])]
-            reached.append(own)
-            if node.is_leaf and shares is not None:
-                scores[own] += shares[node.Index]
-            elif node.is_leaf:
-                scores[own, int(node.output)] += node.value
-    if header.combine is Combine.MEAN:
-        return scores / model.tree_count
-    scores += header.base_score
-    if header.labels:
-        return np.asarray(softmax(scores, axis=1))
-    return np.exp(scores) if header.combine is Combine.EXP_SUM else scores
+    """Return each row's value or probabilities, by the node table's rules."""
+    count = rows.shape[0]
+    features = {item.name: feature for feature, item in enumerate(model.header.inputs)}
+    columns = {item.name: _column(rows, features[item.name], item.kind) for item in model.used_inputs}
+    return Combiner(model).predict_in_memory(count, (_leaves(tree, columns, count) for tree in model.trees))
+
+
+def _leaves(tree: TreeNodes, columns: dict[str, NDArray[Any]], count: int) -> NDArray[np.intp]:
+    """Return the position in the model of each row's leaf in one tree."""
+    positions = np.full(count, tree[0].Index)
+    rows_by_node = [np.arange(count)]
+    for node in tree[1:]:
+        reached = rows_by_node[node.parent]
+        if len(reached):
+            reached = reached[_follows(node, columns[node.input][reached])]
+            positions[reached] = node.Index
+        rows_by_node.append(reached)
+    return positions
 
 
 def _column(rows: Any, feature: int, kind: Kind) -> NDArray[Any]:
-    """One feature's numbers or levels, as scoring reads them from a table of these rows."""
+    """Return one feature's numbers or levels, as scoring reads them from a table of these rows."""
     if isinstance(rows, pd.DataFrame):
         values = rows.iloc[:, feature]
     elif sparse.issparse(rows):
@@ -115,8 +114,8 @@ def _column(rows: Any, feature: int, kind: Kind) -> NDArray[Any]:
     return np.array([None if pd.isna(value) else as_level(spelt(value)) for value in values.tolist()], object)
 
 
-def _follows(node: Any, values: NDArray[Any]) -> NDArray[np.bool_]:
-    """Which of the values take the branch to this node."""
+def _follows(node: Node, values: NDArray[Any]) -> NDArray[np.bool_]:
+    """Return which of the values take the branch to this node."""
     if node.comparison == "<":
         meets = ~(values < node.low) & ~(values >= node.high)
     elif node.comparison == "missing":

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from indb_trees.model.imports.builder import Builder, Columns, Split, float32_cut, labels_of
-from indb_trees.model.imports.translation import Categories, Facts, Translation, decoded
-from indb_trees.model.model import Combine
+from indb_trees.model.header import Combine
+from indb_trees.model.imports.builder import LibrarySplit, ModelBuilder, NodeColumns, float32_cut, labels_of
+from indb_trees.model.imports.translation import Categories, ImportedModel, ImportOptions, decoded
 
 _FAMILIES = {
     "BaseDecisionTree": "DecisionTree",
@@ -24,7 +24,8 @@ _FAMILIES = {
 _HASHED = 2
 
 
-def from_sklearn(fitted: Any, facts: Facts) -> Translation:
+def from_sklearn(fitted: Any, given: ImportOptions) -> ImportedModel:
+    """Translate a tree, a random forest or extra trees."""
     family = next((_FAMILIES[kind.__name__] for kind in type(fitted).__mro__ if kind.__name__ in _FAMILIES), None)
     if family is None:
         raise ValueError("of scikit-learn's models, only trees, random forests and extra trees can.")
@@ -32,8 +33,9 @@ def from_sklearn(fitted: Any, facts: Facts) -> Translation:
         raise ValueError("it is not fitted.")
     if fitted.n_outputs_ > 1:
         raise ValueError("it has several outputs.")
-    names, categories = list(getattr(fitted, "feature_names_in_", [])), _categories(fitted)
-    builder = Builder(facts.feature_names(names, fitted.n_features_in_), categories)
+    names = list(getattr(fitted, "feature_names_in_", []))
+    categories = _categories(fitted)
+    builder = ModelBuilder(given.feature_names(names, fitted.n_features_in_), categories)
     classes = getattr(fitted, "classes_", [])
     labels = labels_of(classes)
     for estimator in getattr(fitted, "estimators_", [fitted]):
@@ -46,7 +48,7 @@ def from_sklearn(fitted: Any, facts: Facts) -> Translation:
     model = builder.model(family, classes, Combine.MEAN, [0.0] * (len(labels) or 1))
     predict = fitted.predict_proba if labels else fitted.predict
     # Some criteria and constraints refuse NaN.
-    return Translation(model, categories, predict, library_rows, takes_nan=False)
+    return ImportedModel(model, categories, predict, library_rows, takes_nan=False)
 
 
 def _categories(fitted: Any) -> Categories:
@@ -68,8 +70,10 @@ def _categories(fitted: Any) -> Categories:
 
 def _describe(
     tree: Any, labels: tuple[str, ...], categories: Categories, node: int
-) -> tuple[Columns, Split | None, list[int]]:
-    value, cover = tree.value[node, 0], tree.weighted_n_node_samples
+) -> tuple[NodeColumns, LibrarySplit | None, list[int]]:
+    """Describe a node for `ModelBuilder.add`."""
+    value = tree.value[node, 0]
+    cover = tree.weighted_n_node_samples
     columns = {"size": tree.n_node_samples[node], "cover": cover[node]}
     if labels:
         totals = json.dumps((value / value.sum() * cover[node]).tolist())
@@ -79,18 +83,20 @@ def _describe(
     children = [tree.children_left[node], tree.children_right[node]]
     if children[0] < 0:
         return columns, None, []
-    feature, nan_goes_left = int(tree.feature[node]), bool(tree.missing_go_to_left[node])
+    feature = int(tree.feature[node])
+    nan_goes_left = bool(tree.missing_go_to_left[node])
     gain = cover[node] * tree.impurity[node] - cover[children] @ tree.impurity[children]
     if feature not in categories:
-        return columns, Split(feature, nan_goes_left, gain, _cut(float(tree.threshold[node]))), children
+        return columns, LibrarySplit(feature, nan_goes_left, gain, _cut(float(tree.threshold[node]))), children
     # An unseen category goes with NaN, so the rule lists those that go the other way.
     values = categories[feature]
     codes = np.flatnonzero(_goes_left(tree, node, len(values)) != nan_goes_left).tolist()
     lists_none = any(values[code] is None for code in codes)
-    return columns, Split(feature, lists_none, gain, codes=codes), children[::-1] if nan_goes_left else children
+    return columns, LibrarySplit(feature, lists_none, gain, codes=codes), children[::-1] if nan_goes_left else children
 
 
 def _cut(threshold: float) -> float:
+    """Return our exclusive bound for an inclusive threshold on float32 values."""
     if threshold == math.inf:
         return math.nan
     nearest = np.float32(threshold)
@@ -99,7 +105,8 @@ def _cut(threshold: float) -> float:
 
 def _goes_left(tree: Any, node: int, count: int) -> NDArray[np.bool_]:
     """For each of a feature's codes, whether this node sends it left."""
-    codes, words = np.arange(count, dtype=np.uint32), tree._left_cat_bitset[node]
+    codes = np.arange(count, dtype=np.uint32)
+    words = tree._left_cat_bitset[node]
     if tree.split_kind[node] != _HASHED:
         return np.asarray((words[codes // 32] >> (codes % 32)) & 1, bool)
     # The hash is lowbias32, and the first word is its seed.

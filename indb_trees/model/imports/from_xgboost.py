@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from indb_trees.model.imports.builder import Builder, Columns, Split, float32_cut
-from indb_trees.model.imports.translation import ASK_FOR_FRAME, Categories, Facts, Translation
+from indb_trees.model.header import Combine
+from indb_trees.model.imports.builder import LibrarySplit, ModelBuilder, NodeColumns, float32_cut
+from indb_trees.model.imports.translation import ASK_FOR_FRAME, Categories, ImportedModel, ImportOptions
 from indb_trees.model.imports.xgboost_zeros import check_zeros
-from indb_trees.model.model import Combine
 
 _PLAIN = {"reg:squarederror", "reg:squaredlogerror", "reg:absoluteerror", "reg:pseudohubererror", "reg:quantileerror"}
 _PLAIN |= {"reg:expectileerror", "rank:pairwise", "rank:ndcg", "rank:map"}
@@ -23,39 +23,42 @@ _CLASSIFYING = {"binary:logistic", "multi:softprob", "multi:softmax"}
 Json = dict[str, Any]
 
 
-def from_xgboost(fitted: Any, facts: Facts) -> Translation:
+def from_xgboost(fitted: Any, given: ImportOptions) -> ImportedModel:
+    """Translate an estimator or a Booster."""
     import xgboost
 
     if isinstance(fitted, xgboost.Booster):
-        return _translated(fitted, None, facts)
+        return _translated(fitted, None, given)
     if not isinstance(fitted, xgboost.XGBModel):
         raise ValueError("of XGBoost's objects, only an estimator or a Booster can.")
     if not fitted.__sklearn_is_fitted__():
         raise ValueError("it is not fitted.")
     classifies = hasattr(fitted, "predict_proba")
     estimator = {"_estimator_type": "classifier" if classifies else "regressor", "missing": fitted.missing}
-    own = _translated(fitted.get_booster(), estimator | {"classes_": getattr(fitted, "classes_", None)}, facts)
+    translated = _translated(fitted.get_booster(), estimator | {"classes_": getattr(fitted, "classes_", None)}, given)
     predict = partial(getattr(fitted, "predict_proba", fitted.predict), validate_features=False)
-    return Translation(own.model, own.categories, predict)
+    return ImportedModel(translated.model, translated.categories, predict)
 
 
-def from_xgboost_file(content: bytes, facts: Facts) -> Translation:
-    """A file scores as the estimator or the Booster that saved it."""
+def from_xgboost_file(content: bytes, given: ImportOptions) -> ImportedModel:
+    """Translate a saved file, which scores as the estimator or the Booster that saved it."""
     import xgboost
 
     booster = xgboost.Booster(model_file=bytearray(content))
-    return _translated(booster, json.loads(booster.attr("scikit_learn") or "null"), facts)
+    return _translated(booster, json.loads(booster.attr("scikit_learn") or "null"), given)
 
 
-def _translated(booster: Any, estimator: Json | None, facts: Facts) -> Translation:
-    """`estimator` is what an estimator saves about itself, or None for a plain Booster."""
+def _translated(booster: Any, estimator: Json | None, given: ImportOptions) -> ImportedModel:
+    """Translate a Booster. `estimator` is what an estimator saves about itself, or None for a plain Booster."""
     learner = json.loads(booster.save_raw("json"))["learner"]
-    objective, method = learner["objective"]["name"], learner["gradient_booster"]
+    objective = learner["objective"]["name"]
+    method = learner["gradient_booster"]
     _refuse_unsupported(learner, estimator)
     # Release 3.3 merged DART into the plain booster, and moved its weights.
     forest = method.get("gbtree", method)["model"]
     weights = forest.get("weight_drop") or method.get("weight_drop") or [1] * len(forest["trees"])
-    ends, best = forest["iteration_indptr"], booster.attr("best_iteration")
+    ends = forest["iteration_indptr"]
+    best = booster.attr("best_iteration")
     # An estimator's `predict` stops at the best round, where a Booster's does not.
     rounds = len(ends) - 1 if estimator is None or best is None else int(best) + 1
     trees = forest["trees"][: ends[rounds]]
@@ -64,10 +67,10 @@ def _translated(booster: Any, estimator: Json | None, facts: Facts) -> Translati
     if any(int(tree["tree_param"]["size_leaf_vector"]) > 1 for tree in trees):
         raise ValueError("its leaves hold vectors (multi_output_tree).")
 
-    names = facts.feature_names(learner["feature_names"], int(learner["learner_model_param"]["num_feature"]))
-    categories = _categories(learner, forest.get("cats", {}).get("enc", []), trees, facts)
-    check_zeros(learner["feature_types"], trees, facts.sample)
-    builder = Builder(names, categories)
+    names = given.feature_names(learner["feature_names"], int(learner["learner_model_param"]["num_feature"]))
+    categories = _categories(learner, forest.get("cats", {}).get("enc", []), trees, given)
+    check_zeros(learner["feature_types"], trees, given.sample)
+    builder = ModelBuilder(names, categories)
     for tree, output, weight in zip(trees, forest["tree_info"], weights, strict=False):
         builder.add(0, partial(_describe, tree, categories, output + (objective == "binary:logistic"), weight))
     base = _base_score(learner)
@@ -81,7 +84,7 @@ def _translated(booster: Any, estimator: Json | None, facts: Facts) -> Translati
         return softmax(run(predict_type="margin"), axis=1) if objective == "multi:softmax" else run()
 
     model = builder.model("XGBoost", classes, combine, base, ends[1], _quantile(learner["objective"]))
-    return Translation(model, categories, predict)
+    return ImportedModel(model, categories, predict)
 
 
 def _quantile(objective: Json) -> float | None:
@@ -109,7 +112,8 @@ def _refuse_unsupported(learner: Json, estimator: Json | None) -> None:
 
 def _base_score(learner: Json) -> list[float]:
     """Each output's starting score. XGBoost stores it as a prediction, except for many classes."""
-    sizes, objective = learner["learner_model_param"], learner["objective"]["name"]
+    sizes = learner["learner_model_param"]
+    objective = learner["objective"]["name"]
     base = np.array(json.loads(sizes["base_score"]), np.float32).astype(float).ravel()
     if objective == "binary:logistic":
         return [0, math.log(base[0] / (1 - base[0]))]
@@ -118,19 +122,21 @@ def _base_score(learner: Json) -> list[float]:
     return list(np.broadcast_to(base, int(sizes["num_class"]) or 1))
 
 
-def _categories(learner: Json, stored: list[Json], trees: list[Json], facts: Facts) -> Categories:
+def _categories(learner: Json, stored: list[Json], trees: list[Json], given: ImportOptions) -> Categories:
     """The values of the categories that the trees split, from the model or else from the sample."""
     categories: Categories = {}
     for feature in sorted({tree["split_indices"][node] for tree in trees for node in tree["categories_nodes"]}):
         encoded = stored[feature] if stored else {"values": []}
-        if values := _stored_values(encoded):
-            categories[feature] = values
-        elif values := (facts.categories or {}).get(feature, []):
-            _check_sample_categories(values, encoded)
-            categories[feature] = values
+        stored_values = _stored_values(encoded)
+        sample_values = [] if stored_values else (given.categories or {}).get(feature, [])
+        if stored_values:
+            categories[feature] = stored_values
+        elif sample_values:
+            _check_sample_categories(sample_values, encoded)
+            categories[feature] = sample_values
         elif encoded["values"]:
             raise ValueError(f"some releases of XGBoost garble categories that are not ASCII. {ASK_FOR_FRAME}")
-        elif learner["feature_names"] and facts.sample is None:
+        elif learner["feature_names"] and given.sample is None:
             # Without names it was trained on an array, which holds the codes themselves.
             name = learner["feature_names"][feature]
             raise ValueError(f"it does not store the values of the categories of {name}. {ASK_FOR_FRAME}")
@@ -138,7 +144,7 @@ def _categories(learner: Json, stored: list[Json], trees: list[Json], facts: Fac
 
 
 def _stored_values(encoded: Json) -> list[object]:
-    """Empty where the model has none that can be trusted."""
+    """Return the values of a feature's categories, or none if the model has none that can be trusted."""
     values = encoded["values"]
     if "offsets" not in encoded:
         return list(values)
@@ -148,7 +154,7 @@ def _stored_values(encoded: Json) -> list[object]:
 
 
 def _check_sample_categories(values: list[object], encoded: Json) -> None:
-    """Even garbled categories keep their number, and the start of their joined text."""
+    """Refuse a sample of other categories. Even garbled ones keep their number, and the start of their joined text."""
     start = bytes(byte % 256 for byte in encoded["values"])
     joined = "".join(map(str, values)).encode()
     if start and (len(values) != len(encoded["offsets"]) - 1 or not joined.startswith(start)):
@@ -157,18 +163,23 @@ def _check_sample_categories(values: list[object], encoded: Json) -> None:
 
 def _describe(
     tree: Json, categories: Categories, output: int, weight: float, node: int
-) -> tuple[Columns, Split | None, list[int]]:
-    children, condition = [tree["left_children"][node], tree["right_children"][node]], tree["split_conditions"][node]
-    is_leaf, feature = children[0] < 0, tree["split_indices"][node]
+) -> tuple[NodeColumns, LibrarySplit | None, list[int]]:
+    """Describe a node for `ModelBuilder.add`."""
+    children = [tree["left_children"][node], tree["right_children"][node]]
+    is_leaf = children[0] < 0
+    # A leaf keeps its value where a split keeps its threshold.
+    condition = tree["split_conditions"][node]
+    feature = tree["split_indices"][node]
     columns = {"cover": tree["sum_hessian"][node], "output": output, "value": weight * condition if is_leaf else 0}
     if is_leaf:
         return columns, None, []
-    nan_goes_left, gain = bool(tree["default_left"][node]), tree["loss_changes"][node]
+    nan_goes_left = bool(tree["default_left"][node])
+    gain = tree["loss_changes"][node]
     if not tree["split_type"][node]:
-        return columns, Split(feature, nan_goes_left, gain, float32_cut(condition)), children
+        return columns, LibrarySplit(feature, nan_goes_left, gain, float32_cut(condition)), children
     at = tree["categories_nodes"].index(node)
     start = tree["categories_segments"][at]
     codes = tree["categories"][start : start + tree["categories_sizes"][at]]
     if feature in categories and max(codes, default=0) >= len(categories[feature]):
         raise ValueError("`sample` has fewer categories than it was trained on.")
-    return columns, Split(feature, not nan_goes_left, gain, codes=codes), children[::-1]
+    return columns, LibrarySplit(feature, not nan_goes_left, gain, codes=codes), children[::-1]

@@ -10,27 +10,29 @@ import re
 from typing import Any
 
 from indb_trees.model.imports.levels import spelt
-from indb_trees.model.imports.translation import ASK_FOR_FRAME, Categories, Facts
+from indb_trees.model.imports.translation import ASK_FOR_FRAME, Categories, ImportOptions
 from indb_trees.model.inputs import levels_by_code
 
 
-def category_columns(booster: Any, dump: dict[str, Any], facts: Facts) -> Categories:
-    """The values of each category column, by the sample's dtypes or else by what the model shows."""
+def category_columns(booster: Any, dump: dict[str, Any], given: ImportOptions) -> Categories:
+    """Return the values of each category column, by the sample's dtypes or else by what the model shows."""
     listed = dump.get("pandas_categorical") or []
-    if facts.categories is not None and dump.get("pandas_categorical") is not None:
-        if len(facts.categories) != len(listed):
-            raise ValueError(f"it had {len(listed)} category columns, but `sample` has {len(facts.categories)}.")
-        return dict(zip(facts.categories, listed, strict=True))
+    if given.categories is not None and dump.get("pandas_categorical") is not None:
+        if len(given.categories) != len(listed):
+            raise ValueError(f"it had {len(listed)} category columns, but `sample` has {len(given.categories)}.")
+        return dict(zip(given.categories, listed, strict=True))
     if not listed:
-        return facts.categories or {}
+        return given.categories or {}
     # A constant feature has no range.
     ranges = {
         j: dump["feature_infos"][name] for j, name in enumerate(dump["feature_names"]) if name in dump["feature_infos"]
     }
     stated = re.search(r"\[categorical_feature: ([\d,]+)\]", booster.model_to_string(num_iteration=1))
-    features = {j for j, own in ranges.items() if own["values"]} | set(map(int, stated[1].split(",")) if stated else ())
+    features = {j for j, info in ranges.items() if info["values"]}
+    if stated:
+        features |= set(map(int, stated[1].split(",")))
     categories = dict(zip(sorted(features), listed, strict=False))
-    numeric = [own for j, own in ranges.items() if j not in features]
+    numeric = [info for j, info in ranges.items() if j not in features]
     if len(features) != len(listed) or any(
         _is_in_doubt(categories[j], ranges[j], numeric) for j in features if j in ranges
     ):
@@ -38,9 +40,9 @@ def category_columns(booster: Any, dump: dict[str, Any], facts: Facts) -> Catego
     return categories
 
 
-def _is_in_doubt(values: list[object], own: dict[str, Any], numeric: list[dict[str, Any]]) -> bool:
-    """Whether these values may belong to one of the `numeric` features, and not to the one with the range `own`."""
-    greatest = own["max_value"]
+def _is_in_doubt(values: list[object], info: dict[str, Any], numeric: list[dict[str, Any]]) -> bool:
+    """Whether these values may belong to one of the `numeric` features, and not to the one with the range `info`."""
+    greatest = info["max_value"]
     if greatest >= len(values):
         return True
     # Scoring refuses a column of numbers in place of words, so only numbers could be mistaken silently.

@@ -19,7 +19,7 @@ ASK_FOR_FRAME = "Pass some rows of the DataFrame that it was trained on, with th
 
 
 @dataclass(frozen=True)
-class Facts:
+class ImportOptions:
     """What the user says about a model, besides the model itself."""
 
     inputs: list[str] | None
@@ -27,7 +27,7 @@ class Facts:
     sample: Any
 
     @classmethod
-    def given(cls, inputs: Iterable[str] | None, sample: Any) -> Facts:
+    def checked(cls, inputs: Iterable[str] | None, sample: Any) -> ImportOptions:
         if isinstance(inputs, str):
             raise ValueError("`inputs` must be a list of names, and not one text.")
         if sample is not None:
@@ -49,13 +49,13 @@ class Facts:
         types = enumerate(self.sample.dtypes)
         return {j: type.categories.tolist() for j, type in types if isinstance(type, pd.CategoricalDtype)}
 
-    def feature_names(self, own: Sequence[str], count: int) -> list[str]:
-        """The columns that a model's features are read from. `own` is empty if the model has no names."""
+    def feature_names(self, stored: Sequence[str], count: int) -> list[str]:
+        """Return the columns that a model's features are read from. `stored` is empty if the model has no names."""
         if self.sample is not None and self.sample.shape[1] != count:
             raise ValueError(f"it has {count} features, but `sample` has {self.sample.shape[1]} columns.")
-        if own and self.columns not in (None, list(own)):
-            raise ValueError(f"`sample` must have its features' names, in their order: {', '.join(own)}.")
-        names = self.inputs if self.inputs is not None else own or [f"x{j}" for j in range(count)]
+        if stored and self.columns not in (None, list(stored)):
+            raise ValueError(f"`sample` must have its features' names, in their order: {', '.join(stored)}.")
+        names = self.inputs if self.inputs is not None else stored or [f"x{j}" for j in range(count)]
         names = [name.rstrip(" ") for name in names]
         if len(names) != count or len({name.lower() for name in names if name}) != count:
             raise ValueError(f"it needs {count} names in `inputs` that differ in more than their case.")
@@ -63,7 +63,7 @@ class Facts:
 
 
 @dataclass(frozen=True)
-class Translation:
+class ImportedModel:
     """A model as a node table, with what is needed to compare it with the original."""
 
     model: Model
@@ -76,7 +76,7 @@ class Translation:
 
 
 def decoded(codes: NDArray[np.float64], categories: Categories) -> NDArray[Any]:
-    """The same rows, with each category's value in place of its code."""
+    """Return the same rows, with each category's value in place of its code."""
     rows: NDArray[Any] = codes.astype(object) if categories else codes
     for feature, values in categories.items():
         rows[:, feature] = [code if np.isnan(code) else values[int(code)] for code in codes[:, feature]]

@@ -49,13 +49,19 @@ def check_zeros(feature_types: list[str], trees: list[dict[str, Any]], sample: A
 
 
 def _saw_zero(cuts: list[_Cut]) -> bool:
-    """A histogram cuts at values that it was given. The exact method cuts between them, so its 0 shows nothing."""
+    """Return whether training surely saw a 0.
+
+    A histogram cuts at values that it was given. The exact method cuts between them, so its 0 shows nothing.
+    """
     is_exact = any(_is_margin(cut.value, _EXACT_MARGIN) for cut in cuts)
     return not is_exact and any(cut.value == 0 for cut in cuts)
 
 
 def _saw_missing(cuts: list[_Cut]) -> bool:
-    """Without missing values in training, every split sends them the same way, and none parts them from the rest."""
+    """Return whether training seems to have seen missing values.
+
+    Without any, every split sends them the same way, and none parts them from the rest.
+    """
     if len({cut.nan_goes_left for cut in cuts}) > 1:
         return True
     by_feature = defaultdict[int, list[float]](list)
@@ -79,5 +85,8 @@ def _is_margin(distance: float, margin: float) -> bool:
 
 
 def _is_scaled_indicator(values: list[float]) -> bool:
-    """Divided by its standard deviation an indicator is at least 2, so it is always cut at one long number above 4."""
+    """Return whether these cuts are those of a scaled indicator.
+
+    Divided by its standard deviation an indicator is at least 2, so it is always cut at one long number above 4.
+    """
     return len(values) > 1 and len(set(values)) == 1 and values[0] > 4 and round(values[0], 4) != values[0]

@@ -1,11 +1,11 @@
 -- Scores rows by joining them to a model's node table, once for each level of the trees.
 -- Each row is paired with each tree, and score_step.sql moves every pair one level down.
 WITH indb_rows AS MATERIALIZED (
-    SELECT row_number() OVER () AS row_id, * FROM ({rows})
+    SELECT row_number() OVER () AS row_id, * FROM ({rows}) AS q
 ),
 indb_nodes AS MATERIALIZED (
     SELECT (tree::BIGINT << 32) + node AS id, (tree::BIGINT << 32) + parent AS parent_id, *
-    FROM (SELECT 0 AS rank, * FROM ({nodes}) UNION ALL SELECT output + 1, * FROM ({surrogates}))
+    FROM (SELECT 0 AS rank, * FROM ({nodes}) AS q UNION ALL SELECT output + 1, * FROM ({surrogates}) AS q) AS q
     WHERE tree < {tree_count}
 ),
 -- The rules of a split's own branches have rank 0, and each surrogate's the next.
@@ -22,8 +22,8 @@ indb_splits AS MATERIALIZED (
 {splits}
 ),
 indb_leaves AS (
-    SELECT id, tree, output, value, weight, {distribution} AS shares
-    FROM (SELECT *, from_json(class_totals, '["DOUBLE"]') AS totals FROM indb_nodes WHERE is_leaf)
+    SELECT id, tree, output, value, weight, list_transform(totals, lambda n: {class_share}) AS shares
+    FROM (SELECT *, from_json(class_totals, '["DOUBLE"]') AS totals FROM indb_nodes WHERE is_leaf) AS q
 ),
 indb_level_0 AS (
     SELECT row_id, {values}, tree << 32 AS id FROM indb_rows CROSS JOIN range({tree_count}) AS trees (tree)
