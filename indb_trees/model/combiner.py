@@ -54,14 +54,12 @@ class Combiner:
         self.header = model.header
         self.sums_trees = self.header.combine in (Combine.SUM, Combine.EXP_SUM)
         self.takes_median = self.header.combine is Combine.MEDIAN
-        # Its leaves hold class totals, and add to every output.
-        self.averages_classes = self.header.combine is Combine.MEAN and bool(self.header.labels)
 
     # What a leaf adds to each output
 
     def added_by(self, positions: NDArray[np.intp] | slice = slice(None)) -> Floats:
         """Return what the nodes at these positions add as leaves: a row for each, and a column for each output."""
-        if self.averages_classes:
+        if self.header.averages_classes:
             return self._class_shares[positions].copy()
         values = self._values[positions]
         added = np.zeros((len(values), self.header.outputs))
@@ -74,13 +72,13 @@ class Combiner:
 
     def outputs_of(self, tree: TreeNodes) -> list[int]:
         """Return the outputs to which some leaf of a tree adds."""
-        if self.averages_classes:
+        if self.header.averages_classes:
             return list(range(self.header.outputs))
         return sorted({int(node.output) for node in tree if node.is_leaf})
 
     def added_by_stored_leaf(self, output: int, class_share: str) -> str:
         """Write `added_by` over a row of the node table. `class_share` is its `class_share` of this output's class."""
-        if self.averages_classes:
+        if self.header.averages_classes:
             return class_share
         if self.header.labels:
             return f"CASE WHEN output = {output} THEN value ELSE 0 END"

@@ -82,6 +82,11 @@ class Header:
         """The number of scores that a row gets: one for each class, or one for regression."""
         return len(self.labels) or 1
 
+    @property
+    def averages_classes(self) -> bool:
+        """Whether the leaves hold class totals, and so add to every output."""
+        return self.combine is Combine.MEAN and bool(self.labels)
+
     @cached_property
     def input_kinds(self) -> Mapping[str, Kind]:
         return {item.name: item.kind for item in self.inputs}

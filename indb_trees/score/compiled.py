@@ -47,7 +47,7 @@ def compiled_scores(dialect: Dialect, task: ScoringTask) -> str:
     for tree, nodes in enumerate(model.trees):
         column = f"t{tree}"
         outputs = combiner.outputs_of(nodes)
-        if len(outputs) == 1 and not combiner.averages_classes and not task.with_leaves:
+        if len(outputs) == 1 and not model.header.averages_classes and not task.with_leaves:
             columns[column] = cases.leaf_value(nodes, combiner.added_by_tree(nodes)[:, outputs[0]])
             terms.by_output[outputs[0]].append(column)
         else:

@@ -154,7 +154,8 @@ class _Matcher:
         """Read the level that has a time's or an interval's text, or else its value."""
         dialect = self.dialect
         text = read(self.dialect, self.sql, self.column, Kind.TEXT)
-        times = {level: parsed for level in levels if (parsed := parsed_time(level))}
+        parsed = {level: parsed_time(level) for level in levels}
+        times = {level: time for level, time in parsed.items() if time}
         clock = Clock.of(self.trained_type if was_time else self.column.type)
         if clock in (Clock.INSTANT, Clock.LOCAL) and not was_time:
             clock = next((found for _, found in times.values() if found), clock)
