@@ -6,11 +6,11 @@ import hashlib
 
 from indb_trees.engines.base.catalog import TableName
 from indb_trees.engines.duckdb.engine import DuckDBEngine
+from indb_trees.engines.duckdb.shipping import for_duckdb
 from indb_trees.errors import Error, pointing_at
 from indb_trees.functions.framework.running import RESULT, Job
 from indb_trees.learn.settings import Progress
 from indb_trees.model.table import is_current
-from indb_trees.score.standalone import for_duckdb
 from indb_trees.syntax.parser import parse_table_name
 
 _PARAMETER = "indb_input_table"
