@@ -1,1 +1,1 @@
-"""The table functions: each is declared once in the catalogue, and calls are checked against that."""
+"""The table functions. Each is declared beside its runner, and the catalogue lists them all."""

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from indb_trees.functions.catalogue import EXPLAINERS, FUNCTIONS, SCORERS, TOOLS, TRAINERS, WRAPPERS
-from indb_trees.functions.framework.spec import Argument, Function, Named, Scorer, Trainer, find
+from indb_trees.functions.framework.running import Function
+from indb_trees.functions.framework.spec import Argument, Clause, InputRole, Named, OutputRole, find
+from indb_trees.functions.predict.scorer import USUAL_SPELLINGS, LayoutPart, Scorer
+from indb_trees.functions.train.trainer import Trainer
 
 _INTRODUCTION = """# Functions
 
@@ -13,7 +16,7 @@ This page is generated from the catalogue by `python -m indb_trees.functions.ref
 underscores, so `XGBoost_Predict` is `XGBoostPredict`. Any name may end in `_MLE`. Other spellings stand in brackets.
 [Calls](calls.md) has the syntax. In SQL, `HELP FUNCTIONS` and `HELP FUNCTION XGBoost` give the same.
 """
-_LAYOUT = {
+_LAYOUT: dict[LayoutPart, str] = {
     "id": "the id",
     "accumulated": "the accumulated columns",
     "prediction": "`prediction`",
@@ -21,85 +24,115 @@ _LAYOUT = {
     "tree": "`tree_num` with Detailed",
     "prob": "`prob` or `prob_<label>` with OutputProb",
 }
+_SECTIONS: dict[str, Sequence[Function]] = {
+    "Every trainer": TRAINERS,
+    "Every scorer": SCORERS,
+    "Validation and tuning": WRAPPERS,
+    "Explaining and shipping": EXPLAINERS,
+    "Preparing and evaluating": TOOLS,
+}
 
 
 def reference() -> str:
+    """Write docs/functions.md."""
     lines = [_INTRODUCTION]
-    sections: dict[str, Sequence[Function]] = {
-        "Every trainer": TRAINERS,
-        "Every scorer": SCORERS,
-        "Validation and tuning": WRAPPERS,
-        "Explaining and shipping": EXPLAINERS,
-        "Preparing and evaluating": TOOLS,
-    }
-    for title, family in sections.items():
-        shared = [
-            item
-            for item in _clauses(family[0])
-            if all(item in _clauses(other) for other in (family[:4] if family is TRAINERS else family))
-        ]
-        lines += [f"## {title}\n", *_tables(shared)]
-        for function in family:
-            # A later generation lists only what differs from the trainer that it is a form of.
-            like = find(function.family, family) if isinstance(function, Trainer) else None
-            known = shared + (_clauses(like) if like and like is not function else [])
-            lines += [f"### {_spellings(function)}\n", f"{function.help}\n", *_output(function)]
-            lines += _tables([item for item in _clauses(function) if item not in known])
+    for title, functions in _SECTIONS.items():
+        lines += [f"## {title}\n", *_section(functions)]
     return "\n".join(lines)
 
 
 def help_rows(function: Function | None) -> tuple[tuple[str, ...], list[tuple[str, ...]]]:
-    """The columns and rows of HELP FUNCTION, or without a function, of HELP FUNCTIONS."""
+    """Return the columns and rows of HELP FUNCTION, or without a function, of HELP FUNCTIONS."""
+    rows: list[tuple[str, ...]]
     if function is None:
-        return ("function", "other_names", "description"), [(f.name, ", ".join(f.aliases), f.help) for f in FUNCTIONS]
-    rows: list[tuple[str, ...]] = [
-        (keyword or "USING", item.name, ", ".join(item.aliases), *_takes(item), item.help)
-        for keyword, item in [("FUNCTION", function), *_clauses(function)]
+        rows = [(item.name, ", ".join(item.aliases), item.help) for item in FUNCTIONS]
+        return ("function", "other_names", "description"), rows
+    rows = [
+        (_keyword(item), item.name, ", ".join(item.aliases), *_takes_and_default(item), item.help)
+        for item in (function, *_clauses(function))
     ]
     return ("clause", "name", "other_names", "takes", "default_value", "description"), rows
 
 
-def _takes(item: Named) -> tuple[str, str]:
-    """What an argument takes, and its default."""
+def _section(functions: Sequence[Function]) -> list[str]:
+    """Write the clauses that the functions share, and then each function with its other clauses."""
+    first, *others = [function for function in functions if not _original(function)]
+    shared = [clause for clause in _clauses(first) if all(clause in _clauses(other) for other in others)]
+    lines = _tables(shared)
+    for function in functions:
+        original = _original(function)
+        described = shared + _clauses(original) if original else shared
+        lines += [f"### {_spellings(function)}\n", f"{function.help}\n"]
+        if isinstance(function, Scorer):
+            lines += _output(function)
+        lines += _tables([clause for clause in _clauses(function) if clause not in described])
+    return lines
+
+
+def _original(function: Function) -> Function | None:
+    """Return the trainer that this function is another form of. The page lists only what differs from that."""
+    if isinstance(function, Trainer) and function.name != function.family:
+        return find(function.family, TRAINERS)
+    return None
+
+
+def _clauses(function: Function) -> list[Clause]:
+    return [*function.inputs, *function.outputs, *function.arguments]
+
+
+def _keyword(item: Named) -> str:
+    if isinstance(item, InputRole):
+        return "ON"
+    if isinstance(item, OutputRole):
+        return "OUT TABLE"
+    return "USING" if isinstance(item, Argument) else "FUNCTION"
+
+
+def _takes_and_default(item: Named) -> tuple[str, str]:
     if not isinstance(item, Argument):
         return "", ""
-    default = (
-        str(item.default).lower()
-        if isinstance(item.default, bool)
-        else ""
-        if item.default is None
-        else str(item.default)
-    )
-    return item.values.describe(), "required" if item.is_required else default
-
-
-def _clauses(function: Function) -> list[tuple[str, Named]]:
-    parts: dict[str, Sequence[Named]] = {"ON": function.inputs, "OUT TABLE": function.outputs, "": function.arguments}
-    return [(keyword, item) for keyword, items in parts.items() for item in items]
+    if item.is_required:
+        default = "required"
+    elif item.default is None:
+        default = ""
+    elif isinstance(item.default, bool):
+        default = str(item.default).lower()
+    else:
+        default = str(item.default)
+    return item.values.describe(), default
 
 
 def _spellings(item: Named) -> str:
     return f"{item.name} ({', '.join(item.aliases)})" if item.aliases else item.name
 
 
-def _output(function: Function) -> Iterator[str]:
-    if isinstance(function, Scorer):
-        yield f"Output: {'; '.join(_LAYOUT[part] for part in function.layout)}."
-        if function.spellings != Scorer.spellings:
-            yield f"It spells them {', '.join(f'`{name}`' for name in function.spellings)}."
-        if function.has_label_columns:
-            yield "On key-value input the names are `pred_label`, which is text, and `prob_for_label_<label>`."
-        yield ""
+def _output(scorer: Scorer) -> list[str]:
+    parts = "; ".join(_LAYOUT[part] for part in scorer.layout)
+    lines = [f"Output: {parts}."]
+    if scorer.spellings != USUAL_SPELLINGS:
+        names = ", ".join(f"`{name}`" for name in scorer.spellings)
+        lines.append(f"It spells them {names}.")
+    if scorer.has_label_columns:
+        lines.append("On key-value input the names are `pred_label`, which is text, and `prob_for_label_<label>`.")
+    return [*lines, ""]
 
 
-def _tables(clauses: list[tuple[str, Named]]) -> Iterator[str]:
-    if tables := [f"| {keyword} | {_spellings(item)} | {item.help} |" for keyword, item in clauses if keyword]:
-        yield from ["| Clause | Table | Holds |", "|---|---|---|", *tables, ""]
-    if arguments := [item for _, item in clauses if isinstance(item, Argument)]:
-        yield from ["| Argument | Takes | Default | Meaning |", "|---|---|---|---|"]
-        for item in arguments:
-            yield f"| {_spellings(item)} | {' | '.join(_takes(item))} | {item.help} |"
-        yield ""
+def _tables(clauses: list[Clause]) -> list[str]:
+    """Write a Markdown table of the inputs and outputs, and one of the arguments."""
+    roles = [clause for clause in clauses if not isinstance(clause, Argument)]
+    arguments = [clause for clause in clauses if isinstance(clause, Argument)]
+    lines = []
+    if roles:
+        lines += ["| Clause | Table | Holds |", "|---|---|---|"]
+        lines += [f"| {_keyword(role)} | {_spellings(role)} | {role.help} |" for role in roles]
+        lines.append("")
+    if arguments:
+        lines += ["| Argument | Takes | Default | Meaning |", "|---|---|---|---|"]
+        for argument in arguments:
+            takes, default = _takes_and_default(argument)
+            lines.append(f"| {_spellings(argument)} | {takes} | {default} | {argument.help} |")
+        lines.append("")
+    return lines
 
 
 if __name__ == "__main__":

@@ -64,23 +64,29 @@ _LEAST_LIKENESS = 0.8
 
 
 def advice_on_argument(name: str, arguments: Sequence[Named], tables: Sequence[Named] = ()) -> str:
-    """A sentence that offers the argument or table that `name` most likely stands for, or else lists the arguments."""
+    """Write a sentence that offers the argument or table that `name` most likely means, or else lists the arguments."""
     useful = [item for item in arguments if not item.help.startswith("No effect")]
-    meanings = _meanings([*useful, *tables])
-    nearest = get_close_matches(_key(name), meanings, n=1, cutoff=_LEAST_LIKENESS)
-    if nearest and meanings[nearest[0]]:
-        return f"Did you mean {meanings[nearest[0]]}?"
-    return f"Choose from: {', '.join(item.name for item in useful)}." if useful else "There are none."
+    offers = _offers([*useful, *tables])
+    nearest = get_close_matches(_key(name), offers, n=1, cutoff=_LEAST_LIKENESS)
+    if nearest and offers[nearest[0]]:
+        return f"Did you mean {offers[nearest[0]]}?"
+    if not useful:
+        return "There are none."
+    return f"Choose from: {', '.join(item.name for item in useful)}."
 
 
-def _meanings(own: list[Named]) -> dict[str, str | None]:
-    """For each name that we know, what to offer in its place from `own`, or None."""
-    meanings: dict[str, str | None] = dict.fromkeys(map(_key, _WITHOUT_COUNTERPART.split()))
+def _offers(declared: list[Named]) -> dict[str, str | None]:
+    """Return, for each name that we know, which of `declared` to offer in its place, or None."""
+    offers: dict[str, str | None] = dict.fromkeys(map(_key, _WITHOUT_COUNTERPART.split()))
     for ours, theirs in _SYNONYMS.items():
-        offered = next((item.name for name in ours.split() if (item := find(name, own))), None)
+        counterparts = [find(name, declared) for name in ours.split()]
+        offered = next((item.name for item in counterparts if item), None)
         for name in (*ours.split(), *theirs.split()):
-            meanings[_key(name)] = offered or meanings.get(_key(name))
-    return meanings | {_key(name): name for item in own for name in (item.name, *item.aliases)}
+            offers[_key(name)] = offered or offers.get(_key(name))
+    for item in declared:
+        for name in (item.name, *item.aliases):
+            offers[_key(name)] = name
+    return offers
 
 
 def _key(name: str) -> str:

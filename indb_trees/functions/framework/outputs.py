@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from indb_trees.engines.base.catalog import TableName
@@ -10,13 +10,19 @@ from indb_trees.engines.base.database import Database
 from indb_trees.errors import Error, pointing_at
 from indb_trees.functions.framework.call import BoundCall
 from indb_trees.functions.framework.relation import Relation
-from indb_trees.functions.framework.spec import Function, Trainer
-from indb_trees.model.table import COLUMNS
+from indb_trees.functions.framework.spec import OutputRole, Signature, flag
+
+DROP_OUTPUT_TABLE = flag("DropOutputTable", "Replace existing output tables.")
+
+# The full name of a table.
+Location = tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Destination:
-    location: tuple[str, ...]
+    """Where an OUT table will be created."""
+
+    location: Location
     is_temporary: bool
     replaces: bool
 
@@ -24,37 +30,39 @@ class Destination:
         db.catalog.create(self.location, query, self.is_temporary, self.replaces)
 
 
-def destinations(db: Database, call: BoundCall[Function], inputs: Iterable[Relation]) -> Mapping[str, Destination]:
-    result: dict[str, Destination] = {}
+def find_destinations(
+    db: Database,
+    call: BoundCall[Signature],
+    inputs: Sequence[Relation],
+    may_replace: Callable[[OutputRole, Location], bool],
+) -> dict[str, Destination]:
+    """Return each OUT table's destination by its role's name, or raise if one cannot be written."""
+    roles = {role.name: role for role in call.function.outputs}
+    destinations = {}
     taken = set()
-    for role, (table, span) in call.outputs.items():
+    for name, (table, span) in call.outputs.items():
         with pointing_at(span):
             location = db.catalog.locate(table)
-            key, kind = tuple(part.lower() for part in location), db.catalog.kind_of(location)
-            if key in taken:
+            kind = db.catalog.kind_of(location)
+            folded = tuple(part.lower() for part in location)
+            if folded in taken:
                 raise Error(f"Two output tables are named {table}.")
-            taken.add(key)
+            taken.add(folded)
             if kind not in (None, "table"):
                 raise Error(f"{table} already exists and is a {kind}. Choose another name.")
-            if kind and not _may_replace(db, call, role, location):
-                advice = ", or add DropOutputTable('true')" * (call["DropOutputTable"] is not None)
+            if kind and not may_replace(roles[name], location):
+                advice = ", or add DropOutputTable('true')" if call.function.takes(DROP_OUTPUT_TABLE) else ""
                 raise Error(f"The table {table} already exists. Drop it{advice}.")
             if kind and any(db.catalog.reads(relation.sql, location) for relation in inputs):
                 raise Error(f"The table {table} is an input of this call, so it cannot be replaced.")
-            if (
-                len(table.parts) == 1
-                and not table.temporary
-                and db.catalog.kind_of(db.catalog.locate(TableName(table.parts, True)))
-            ):
+            if _would_be_hidden(db, table):
                 raise Error(f"A temporary table {table} already exists, and would hide the new one. Drop it first.")
-        result[role] = Destination(location, table.temporary, replaces=bool(kind))
-    return result
+        destinations[name] = Destination(location, table.temporary, replaces=bool(kind))
+    return destinations
 
 
-def _may_replace(db: Database, call: BoundCall[Function], role: str, location: tuple[str, ...]) -> bool:
-    if "DropOutputTable" in call or not (isinstance(call.function, Trainer) and call.function.replaces_models):
-        return bool(call["DropOutputTable"] or (role == "OutputMessageTable" and call["DropMonitorTable"]))
-    columns = {column.name for column in db.columns(db.dialect.name(*location))}
-    if role == "OutputMessageTable":
-        return call["DropMonitorTable"] or ("DropMonitorTable" not in call and columns == {"message"})
-    return role == "OutputTable" and columns == set(COLUMNS)
+def _would_be_hidden(db: Database, table: TableName) -> bool:
+    if table.temporary or len(table.parts) > 1:
+        return False
+    namesake = db.catalog.locate(TableName(table.parts, temporary=True))
+    return bool(db.catalog.kind_of(namesake))

@@ -1,200 +1,135 @@
-"""The terms in which the catalogue declares a function."""
+"""The declarations of a function's inputs, outputs and arguments.
+
+A declaration is also the key by which a runner reads a call: `call[MAX_DEPTH]` is an int. Keys match by name, so a
+function may list a variant, such as `replace(MAX_DEPTH, default=12)`, and its runner still reads `call[MAX_DEPTH]`.
+Wherever a function here takes `names`, the first word is the name, and the others are its aliases.
+"""
 
 from __future__ import annotations
 
-import math
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from decimal import Decimal, InvalidOperation
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import cached_property
+from typing import Any, Generic, TypeVar
 
-from indb_trees.engines.base.database import Database
-from indb_trees.errors import suggestion
-from indb_trees.learn.settings import Fit, Progress, Settings
-from indb_trees.learn.workspace.binned import Binned
+from indb_trees.errors import Error, Span, suggestion
+from indb_trees.functions.framework.values import Flag, ValueType, name_key
 
-if TYPE_CHECKING:
-    from indb_trees.functions.framework.call import BoundCall
-    from indb_trees.functions.framework.relation import Relation
-    from indb_trees.functions.framework.running import Job, Query
-
-
-class Values(ABC):
-    """What an argument takes."""
-
-    is_list = False
-
-    @abstractmethod
-    def describe(self) -> str: ...
-
-    def parse(self, text: str) -> object:
-        """Raises ValueError, with any advice, if `text` is not what `describe` says."""
-        return text
-
-
-class Flag(Values):
-    def describe(self) -> str:
-        return "true or false"
-
-    def parse(self, text: str) -> bool:
-        if (word := text.strip().lower()) not in ("true", "t", "yes", "y", "1", "false", "f", "no", "n", "0"):
-            raise ValueError
-        return word[0] in "ty1"
-
-
-@dataclass(frozen=True)
-class Whole(Values):
-    low: int = -(2**63)
-    high: int = 2**63 - 1
-    # What -1 means, if it is allowed.
-    minus_one: str | None = None
-
-    def describe(self) -> str:
-        if self.minus_one:
-            return f"{Whole(self.low, self.high).describe()}, or -1 for {self.minus_one}"
-        if self.high < Whole.high:
-            return f"a whole number from {self.low} to {self.high}"
-        return f"a whole number of at least {self.low}" if self.low > Whole.low else "a 64-bit whole number"
-
-    def parse(self, text: str) -> int:
-        try:
-            number = Decimal(text)
-            if (self.low <= number <= self.high or (self.minus_one and number == -1)) and number == int(number):
-                return int(number)
-        except InvalidOperation:
-            pass
-        raise ValueError
-
-
-@dataclass(frozen=True)
-class Real(Values):
-    low: float = -math.inf
-    high: float = math.inf
-    excludes_low: bool = False
-    excludes_high: bool = False
-
-    def describe(self) -> str:
-        if self.excludes_high:
-            return f"a number between {self.low} and {self.high}"
-        if self.high < math.inf:
-            return f"a number {'above {} and at most {}' if self.excludes_low else 'from {} to {}'}".format(
-                self.low, self.high
-            )
-        return f"a number of at least {self.low}" if self.low > -math.inf else "a number"
-
-    def parse(self, text: str) -> float:
-        try:
-            number = float(text)
-        except ValueError:
-            raise ValueError from None
-        if not (math.isfinite(number) and self.low <= number <= self.high) or (
-            (self.excludes_low and number == self.low) or (self.excludes_high and number == self.high)
-        ):
-            raise ValueError
-        return number
-
-
-class Choice(Values):
-    """Case, blanks and underscores do not count. Each of `others` is another name for an option."""
-
-    def __init__(self, *options: str, others: Mapping[str, str] | None = None) -> None:
-        self.options = options
-        self.meanings = {_key(option): option for option in options} | {_key(k): v for k, v in (others or {}).items()}
-
-    def describe(self) -> str:
-        return f"{', '.join(self.options[:-1])} or {self.options[-1]}" if self.options[1:] else self.options[0]
-
-    def parse(self, text: str) -> str:
-        if _key(text) not in self.meanings:
-            raise ValueError(suggestion(text.strip(), self.options))
-        return self.meanings[_key(text)]
-
-
-@dataclass(frozen=True)
-class Text(Values):
-    meaning: str
-    is_list: bool = False
-
-    def describe(self) -> str:
-        return self.meaning
-
-
-class Several(Values):
-    is_list = True
-
-    def __init__(self, each: Values) -> None:
-        self.each = each
-
-    def describe(self) -> str:
-        return f"values, each {self.each.describe()}"
-
-    def parse(self, text: str) -> object:
-        return self.each.parse(text)
+T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
 
 
 @dataclass(frozen=True)
 class Named:
+    """Anything that a user can name in a call, and look up in HELP."""
+
     name: str
     help: str
     aliases: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Argument(Named):
-    values: Values = Text("text")
-    default: object = None
-    is_required: bool = False
-    # The argument that takes any values after the first.
-    spills_into: str | None = None
+class InputRole(Named):
+    """What an ON clause is to its function."""
+
+
+class OutputRole(Named):
+    """What an OUT TABLE clause is to its function."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Function(Named):
-    runner: Callable[[Database, BoundCall[Any], Mapping[str, Relation]], Job | Query]
+class Argument(Named, Generic[T_co]):
+    """An argument after USING, whose value in Python is a `T_co`."""
+
+    values: ValueType[Any]
+    default: T_co | None = None
+    is_required: bool = False
+    # The argument that takes any values after the first.
+    spills_into: Argument[object] | None = None
+    # Giving it turns a function that is a query into a job.
+    makes_job: bool = False
+
+
+Clause = InputRole | OutputRole | Argument[object]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Signature(Named):
+    """All that a call is checked against. `Function` adds what runs it."""
+
+    inputs: tuple[InputRole, ...] = ()
+    outputs: tuple[OutputRole, ...] = ()
+    arguments: tuple[Argument[object], ...] = ()
     # It reads its inputs before the statement runs, where a query would only be a part of it.
     is_job: bool = False
-    inputs: tuple[Named, ...] = ()
-    outputs: tuple[Named, ...] = ()
-    arguments: tuple[Argument, ...] = ()
     # It takes a trainer's name as Function, and that trainer's inputs and arguments.
     wraps_trainer: bool = False
 
+    @cached_property
+    def arguments_by_name(self) -> dict[str, Argument[Any]]:
+        return {item.name: item for item in self.arguments}
 
-@dataclass(frozen=True, kw_only=True)
-class Trainer(Function):
-    is_job: bool = True
-    # Which of the four it is, under the ML Engine's name.
-    family: str
-    fit: Callable[[Binned, Settings, Progress], Fit]
-    # Whether a numeric response means regression unless the call says otherwise.
-    regresses_numbers: bool = False
-    default_output: str | None = None
-    # An OutputTable that is itself a model is replaced unasked.
-    replaces_models: bool = False
-    # A node of exactly MinNodeSize rows is not split.
-    stops_at_min_node_size: bool = False
+    def takes(self, key: Argument[object]) -> bool:
+        return key.name in self.arguments_by_name
 
 
-@dataclass(frozen=True, kw_only=True)
-class Scorer(Function):
-    # The family whose models it takes; None for any.
-    trainer: str | None
-    # The order of its output, from "id", "prediction", "confidence", "tree", "prob" and "accumulated".
-    layout: tuple[str, ...]
-    # On key-value input it returns `pred_label` and `prob_for_label_<label>`.
-    has_label_columns: bool = False
-    # How it spells prediction, confidence_lower, confidence_upper and prob_.
-    spellings: tuple[str, str, str, str] = ("prediction", "confidence_lower", "confidence_upper", "prob_")
+def input_role(names: str, help: str) -> InputRole:
+    name, *aliases = names.split()
+    return InputRole(name, help, tuple(aliases))
+
+
+def output_role(names: str, help: str) -> OutputRole:
+    name, *aliases = names.split()
+    return OutputRole(name, help, tuple(aliases))
+
+
+def argument(names: str, values: ValueType[T], default: T, help: str) -> Argument[T]:
+    """Declare an argument that has a default."""
+    name, *aliases = names.split()
+    return Argument(name, help, tuple(aliases), values=values, default=default)
+
+
+def optional(names: str, values: ValueType[T], help: str) -> Argument[T | None]:
+    """Declare an argument that is None unless the call gives it."""
+    name, *aliases = names.split()
+    return Argument(name, help, tuple(aliases), values=values)
+
+
+def required(names: str, values: ValueType[T], help: str) -> Argument[T]:
+    """Declare an argument that every call must give."""
+    name, *aliases = names.split()
+    return Argument(name, help, tuple(aliases), values=values, is_required=True)
+
+
+def flag(names: str, help: str, default: bool = False) -> Argument[bool]:
+    return argument(names, Flag(), default, help)
+
+
+def merged(arguments: Iterable[Argument[object]], *others: Argument[object]) -> tuple[Argument[object], ...]:
+    """Return the arguments with `others` in place of those of the same name, or else at the end."""
+    by_name = {item.name: item for item in (*arguments, *others)}
+    return tuple(by_name.values())
 
 
 N = TypeVar("N", bound=Named)
 
 
 def find(name: str, among: Iterable[N]) -> N | None:
-    """Names ignore case and underscores."""
-    return next((item for item in among if _key(name) in map(_key, (item.name, *item.aliases))), None)
+    """Return the item that has this name or alias, ignoring case and underscores."""
+    key = name_key(name)
+    for item in among:
+        if key in map(name_key, (item.name, *item.aliases)):
+            return item
+    return None
 
 
-def _key(name: str) -> str:
-    return "".join(name.replace("_", "").lower().split())
+def find_or_refuse(name: str, among: Sequence[N], complaint: str, span: Span | None) -> N:
+    """Like `find`, but raise an error that starts with `complaint` and offers the nearest name."""
+    if found := find(name, among):
+        return found
+    names = [item.name for item in among]
+    aliases = [alias for item in among for alias in item.aliases]
+    advice = suggestion(name, names + aliases)
+    if not advice.endswith("?"):
+        # Nothing is near, and a list of choices needs no aliases.
+        advice = suggestion(name, names)
+    raise Error(f"{complaint} {name}. {advice}", span)

@@ -1,4 +1,4 @@
-"""A scorer's call: one query, or with Reasons, a job."""
+"""Running a scorer's call: as one query, or with Reasons, as a job."""
 
 from __future__ import annotations
 
@@ -6,83 +6,129 @@ from collections.abc import Mapping
 
 from indb_trees.engines.base.database import Database
 from indb_trees.explain.reasons import with_reasons
+from indb_trees.functions.common.applying import AppliedModel, apply_model
+from indb_trees.functions.common.arguments import ACCUMULATE, MODEL
 from indb_trees.functions.framework.call import BoundCall
 from indb_trees.functions.framework.relation import Relation
-from indb_trees.functions.framework.running import RESULT, Job, Query
-from indb_trees.functions.framework.spec import Scorer
-from indb_trees.functions.predict.applying import Applying
-from indb_trees.learn.settings import Progress
+from indb_trees.functions.framework.running import RESULT, ColumnTypes, Job, ProgressDisplay, Query, Runner
+from indb_trees.functions.predict.scorer import DETAILED, OUTPUT_PROB, REASONS, RESPONSES, LayoutPart, Scorer
 from indb_trees.model.labels import class_number
+from indb_trees.model.table import is_current
 from indb_trees.score.predictions import predictions
 
+# An output column's name, and its SQL over the scored rows.
+_Output = tuple[str, str]
 
-def scoring(db: Database, call: BoundCall[Scorer], tables: Mapping[str, Relation]) -> Job | Query:
-    return (Reasoning if call.is_job else Scoring)(db, call, tables)
 
-
-class Reasoning(Job):
-    def check(self) -> None:
-        if self.call["Detailed"]:
-            raise self.call.error("Reasons", "Reasons cannot be used with Detailed.")
-        self.scoring = Scoring(self.db, self.call, self.tables)
-        self.reasons = [f"reason_{rank + 1}" for rank in range(self.call["Reasons"])]
-        self.check_distinct([*(name for name, _ in self.scoring.columns), *self.reasons])
-        plain = self.db.columns(f"({self.scoring.query(inline=False, is_stored=False)})")
-        self.columns = {column.name: column.type for column in plain} | dict.fromkeys(self.reasons, "VARCHAR")
-
-    def run(self, progress: Progress) -> None:
-        applying = self.scoring.applying
-        scored = with_reasons(self.db, applying.model, self.table("Model").sql, applying.rows(), len(self.reasons))
-        self.contents[RESULT] = self.dialect.select([*self.scoring.items, *self.reasons], scored)
+def scoring_runner(db: Database, call: BoundCall[Scorer], tables: Mapping[str, Relation]) -> Job | Query:
+    if REASONS in call:
+        return ScoringWithReasons(db, call, tables)
+    return Scoring(db, call, tables)
 
 
 class Scoring(Query):
-    call: BoundCall[Scorer]
-
     def __init__(self, db: Database, call: BoundCall[Scorer], tables: Mapping[str, Relation]) -> None:
         super().__init__(db, call, tables)
-        self.applying = Applying(self, call.function.trainer)
-        self.model, self.shown = self.applying.model, tables["Model"].shown
-        self.columns = self._columns()
-        self.items = [f"{sql} AS {self.quoted(name)}" for name, sql in self.columns]
+        self.output = ScorerOutput(self, call)
 
     def query(self, inline: bool, is_stored: bool) -> str:
-        data = self.applying.data
-        read = self.applying.stored_rows if is_stored else self.applying.rows
-        rows, per_tree = read(data.inline if inline else data.sql), bool(self.call["Detailed"])
-        scored = predictions(self.dialect, self.model, rows, lambda: self.source("Model", inline), per_tree=per_tree)
-        query = f"SELECT {', '.join(self.items)} FROM ({scored})"
-        return self.while_current(query, self.applying.stored, self.source("Model", inline)) if is_stored else query
+        query = self.output.query(inline, is_stored)
+        if not is_stored:
+            return query
+        # A view must fail once its table holds another model.
+        table = self.tables[MODEL]
+        current = is_current(self.dialect, table.from_item(inline), self.output.applied.stored)
+        message = self.dialect.text(f"The model {table.shown} has changed since this was made. Recreate the view.")
+        guard = self.dialect.checked("TRUE", f"({current}) IS NOT TRUE", message)
+        return f"{query} WHERE {guard}"
 
-    def _columns(self) -> list[tuple[str, str]]:
-        """The name and the SQL of each output column."""
-        call, labels, text = self.call, self.model.header.labels, self.dialect.type("VARCHAR")
-        if not call["OutputProb"]:
-            call.refuse("Responses", reason="needs OutputProb('true')")
-        elif not labels:
-            raise call.error("OutputProb", f"OutputProb is for classes, but {self.shown} is a regression model.")
-        elif not self.model.header.has_probabilities:
-            raise call.error("OutputProb", f"{self.shown} was trained without OutputProb, so it has no probabilities.")
-        as_label = call.function.has_label_columns and self.applying.is_key_value
-        prediction, lower, upper, prefix = call.function.spellings
-        prefix = "prob_for_label_" if as_label else prefix
-        wanted = call.given["Responses"].items if "Responses" in call else []
-        probabilities = [
-            (prefix + item.text.rstrip(" "), f"p{class_number(labels, item.text, item.span)}") for item in wanted
-        ] or [("prob", "prob")]
-        carried = [(column.name, f"c{index}") for index, column in enumerate(self.applying.carried)]
-        parts = {
-            "id": carried[: len(self.applying.ids)],
-            "accumulated": carried[len(self.applying.ids) :],
-            "prediction": [
-                ("pred_label", "label" if labels else self.dialect.spelt("prediction", "DOUBLE"))
-                if as_label
-                else (prediction, "prediction")
-            ],
-            "confidence": [] if call["OutputProb"] else [(lower, "lower"), (upper, "upper")],
-            "tree": [("tree_num", f"coalesce(tree::{text}, 'final')")] if call["Detailed"] else [],
-            "prob": probabilities if call["OutputProb"] else [],
+
+class ScoringWithReasons(Job):
+    output: ScorerOutput
+    reasons: list[str]
+
+    def check(self) -> ColumnTypes:
+        call = self.call
+        if call.get(DETAILED):
+            raise call.error(REASONS, "Reasons cannot be used with Detailed.")
+        self.output = ScorerOutput(self, call)
+        self.reasons = [f"reason_{rank + 1}" for rank in range(call.get(REASONS, 0))]
+        self.check_distinct([*self.output.names, *self.reasons], call.span_of(ACCUMULATE))
+        plain = self.db.columns(f"({self.output.query(inline=False, is_stored=False)}) AS q")
+        return {column.name: column.type for column in plain} | dict.fromkeys(self.reasons, "VARCHAR")
+
+    def run(self, progress: ProgressDisplay) -> None:
+        applied = self.output.applied
+        rows = applied.rows(applied.data.sql, applied.carried)
+        scored = with_reasons(self.db, applied.model, self.tables[MODEL].sql, rows, len(self.reasons))
+        self.publish_query(RESULT, self.dialect.select([*self.output.items, *self.reasons], scored))
+
+
+class ScorerOutput:
+    """The columns that a scorer's call returns: their `names`, and their select `items` over the scored rows."""
+
+    def __init__(self, runner: Runner, call: BoundCall[Scorer]) -> None:
+        self._call = call
+        self._dialect = runner.dialect
+        self.applied: AppliedModel = apply_model(runner, call.function.family)
+        self._model_table = runner.tables[MODEL]
+        self._has_label_columns = call.function.has_label_columns and self.applied.is_key_value
+        self._check_probabilities()
+        columns = self._columns()
+        self.names = [name for name, _ in columns]
+        runner.check_distinct(self.names, call.span_of(ACCUMULATE))
+        self.items = [f"{sql} AS {runner.quoted(name)}" for name, sql in columns]
+
+    def query(self, inline: bool, is_stored: bool) -> str:
+        """Write the query that scores the rows and selects `items`."""
+        applied = self.applied
+        relation = applied.data.from_item(inline)
+        rows = applied.view_rows(relation) if is_stored else applied.rows(relation, applied.carried)
+        nodes = self._model_table.from_item(inline)
+        per_tree = self._call.get(DETAILED, False)
+        scored = predictions(self._dialect, applied.model, rows, lambda: nodes, per_tree=per_tree)
+        return f"SELECT {', '.join(self.items)} FROM ({scored}) AS q"
+
+    def _check_probabilities(self) -> None:
+        call, header = self._call, self.applied.model.header
+        shown = self._model_table.shown
+        if not call[OUTPUT_PROB]:
+            call.refuse(RESPONSES, reason="needs OutputProb('true')")
+        elif not header.labels:
+            raise call.error(OUTPUT_PROB, f"OutputProb is for classes, but {shown} is a regression model.")
+        elif not header.has_probabilities:
+            raise call.error(OUTPUT_PROB, f"{shown} was trained without OutputProb, so it has no probabilities.")
+
+    def _columns(self) -> list[_Output]:
+        call = self._call
+        carried = [(column.name, f"c{index}") for index, column in enumerate(self.applied.carried)]
+        ids = len(self.applied.ids)
+        parts: dict[LayoutPart, list[_Output]] = {
+            "id": carried[:ids],
+            "accumulated": carried[ids:],
+            "prediction": [self._prediction()],
         }
-        columns = [column for part in call.function.layout for column in parts[part]]
-        self.check_distinct(name for name, _ in columns)
-        return columns
+        if call[OUTPUT_PROB]:
+            parts["prob"] = self._probabilities()
+        else:
+            parts["confidence"] = [(call.function.spellings.lower, "lower"), (call.function.spellings.upper, "upper")]
+        if call.get(DETAILED):
+            parts["tree"] = [("tree_num", f"coalesce(tree::{self._dialect.type('VARCHAR')}, 'final')")]
+        return [column for part in call.function.layout for column in parts.get(part, [])]
+
+    def _prediction(self) -> _Output:
+        if not self._has_label_columns:
+            return self._call.function.spellings.prediction, "prediction"
+        if self.applied.model.header.labels:
+            return "pred_label", "label"
+        return "pred_label", self._dialect.spelt("prediction", "DOUBLE")
+
+    def _probabilities(self) -> list[_Output]:
+        if RESPONSES not in self._call:
+            return [("prob", "prob")]
+        labels = self.applied.model.header.labels
+        prefix = "prob_for_label_" if self._has_label_columns else self._call.function.spellings.probability_prefix
+        return [
+            (prefix + item.text.rstrip(" "), f"p{class_number(labels, item.text, item.span)}")
+            for item in self._call.items(RESPONSES)
+        ]

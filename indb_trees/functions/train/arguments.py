@@ -1,162 +1,210 @@
-"""From a trainer's arguments to its settings, and the checks that involve more than one argument or the data."""
+"""The trainers' inputs, outputs and arguments. declarations.py says which trainer takes which, with what variations."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection, Sequence
-from dataclasses import fields, replace
-from typing import Any
+from dataclasses import replace
 
-from indb_trees.engines.base.database import Database
-from indb_trees.errors import Error, suggestion
-from indb_trees.functions.framework.call import BoundCall
-from indb_trees.functions.framework.spec import Trainer
-from indb_trees.learn.data.keyvalue import MAX_PIVOTED
-from indb_trees.learn.data.source import Source
-from indb_trees.learn.settings import Settings
-from indb_trees.learn.trainers.nodes import MAX_NODES
-from indb_trees.learn.tree.bins import Levels
-from indb_trees.learn.tree.worth import TESTS
-from indb_trees.learn.workspace.binned import Binned
-from indb_trees.metrics.figures import CLASS_METRICS, LEAF_METRICS, VALUE_METRICS
+from indb_trees.functions.common.arguments import OBJECTIVE
+from indb_trees.functions.framework.spec import argument, flag, input_role, optional, output_role, required
+from indb_trees.functions.framework.values import (
+    COLUMN,
+    COLUMNS,
+    PROPER_SHARE,
+    SHARE,
+    Choice,
+    Flag,
+    RealNumber,
+    Text,
+    WholeNumber,
+    texts,
+)
+from indb_trees.metrics.figures import LEAF_METRICS
 
-Call = BoundCall[Trainer]
+# Inputs
 
+INPUT_TABLE = input_role("InputTable input", "The training rows: dense, or key-value with the response on each row.")
+ATTRIBUTE_TABLE = input_role(
+    "AttributeTable AttributeTableName",
+    "Key-value training rows. Beside an InputTable: each `attribute` and its `attributetype`, "
+    "1 for numeric and 0 for categorical.",
+)
+RESPONSE_TABLE = input_role("ResponseTable ResponseTableName", "Each id's response and weight, for an AttributeTable.")
+CATEGORICAL_ATTRIBUTE_TABLE = input_role(
+    "CategoricalAttributeTable CategoricalAttributeTableName", "The categorical attributes, in `attribute`."
+)
+VALIDATION_TABLE = input_role(
+    "ValidationTable", "Rows in the form of the training rows, to measure the model on and not to train on."
+)
+SPLITS_TABLE = input_role("SplitsTable SplitsTableName", "Your own cuts: an attribute and a value in each row.")
 
-def settings_of(call: Call, source: Source | None = None) -> Settings:
-    """Each setting is the argument of the same name."""
-    values = {re.sub(r"(?<!^)(?=[A-Z])", "_", item.name).lower(): call[item.name] for item in call.function.arguments}
-    for name in ("num_trees", "tree_size"):
-        values[name] = call.default(name.title().replace("_", "")) if values.get(name) == -1 else values.get(name)
-    values["min_node_size"] += call.function.stops_at_min_node_size
-    values["keeps_history"] = bool({"HistoryTable", "MetaInformationTable"} & set(call.outputs))
-    values["assigns_rows"] = "FinalResponseTable" in call.outputs
-    if call.function.wraps_trainer:
-        values["num_folds"] = None
-    # Pruning follows AutoTune's objective where it can.
-    if values.get("objective") not in LEAF_METRICS:
-        values["objective"] = None
-    settings = Settings(**{f.name: values[f.name] for f in fields(Settings) if values.get(f.name) is not None})
-    return replace(settings, directions=_directions(call, source)) if source and "Monotone" in call else settings
+# Outputs
 
+OUTPUT_TABLE = output_role("OutputTable", "The model.")
+FINAL_RESPONSE_TABLE = output_role(
+    "FinalResponseTable SaveFinalResponseTableTo", "Each id with its response and its leaf, `node_id`."
+)
+INTERMEDIATE_SPLITS_TABLE = output_role("IntermediateSplitsTable", "The candidate cuts, in the form of a SplitsTable.")
+PRUNING_TABLE = output_role("PruningTable", "A row for each subtree on the way from the whole tree to the root.")
+OUTPUT_MESSAGE_TABLE = output_role("OutputMessageTable MonitorTable", "The messages.")
+HISTORY_TABLE = output_role("HistoryTable", "For each `round`, the `training_loss` and the `validation_loss`.")
+META_INFORMATION_TABLE = output_role(
+    "MetaInformationTable", "For each round, `accuracy` and `deviance`, or `mse` and `average_residual`."
+)
+RETURN_MODEL = flag("ReturnModel", "Return the model instead of messages. OutputTable is then optional.")
+DISPLAY_NUM_PROCESSED_ROWS = flag("DisplayNumProcessedRows", "Also report how many rows were received.")
+DROP_MONITOR_TABLE = flag("DropMonitorTable", "Replace an existing OutputMessageTable.")
 
-def check_arguments(call: Call, roles: Collection[str]) -> None:
-    """`roles` are those of the call's ON clauses."""
-    if "SplitsTable" in roles:
-        call.refuse("NumSplits", "NumBins", reason="cannot be used with a SplitsTable, which gives the cuts")
-        if "IntermediateSplitsTable" in call.outputs:
-            raise Error("A SplitsTable excludes IntermediateSplitsTable.", call.outputs["IntermediateSplitsTable"][1])
-    elif "IntermediateSplitsTable" not in call.outputs:
-        call.refuse("SplitsValueColumn", reason="needs a SplitsTable or an IntermediateSplitsTable")
-    if "NumSplits" in call:
-        call.refuse("NumBins", reason="cannot be used with NumSplits")
-        if call["NumSplits"] < 2 and call["ApproxSplits"] is not False:
-            raise call.error("NumSplits", "NumSplits must be at least 2, unless ApproxSplits is false.")
-    if "FinalResponseTable" in call.outputs:
-        call.require("IDColumn", reason="for a FinalResponseTable")
-    if "ValidationTable" in roles:
-        call.refuse("ValidationFraction", reason="cannot be used with a ValidationTable")
-    for first, second in (("TreeSize", "SampleFraction"), ("Mtry", "ColumnSubSampling")):
-        if first in call:
-            call.refuse(second, reason=f"cannot be used with {first}")
-    if call["LossFunction"] != "quantile":
-        call.refuse("Quantile", reason="needs LossFunction('quantile')")
-    if call["SplitMeasure"] not in TESTS:
-        call.refuse("Alpha", reason="is for the tests: SplitMeasure chaid, chisquare or ftest")
-    if call["NumSurrogates"] and call["MissingValues"] == "branch":
-        raise call.error("NumSurrogates", "Surrogates would have nothing to do under MissingValues('branch').")
-    _check_pruning(call, "ValidationTable" in roles or "ValidationFraction" in call)
+# Reading the rows
 
+RESPONSE_COLUMN = required("ResponseColumn Response", COLUMN, "What to predict.")
+INPUT_COLUMNS = optional(
+    "InputColumns",
+    COLUMNS,
+    "Inputs whose type decides their kind. With no list of inputs: every column but the response, id and weight.",
+)
+NUMERIC_INPUTS = optional("NumericInputs", COLUMNS, "Inputs read as ordered values.")
+CATEGORICAL_INPUTS = optional("CategoricalInputs", COLUMNS, "Inputs read as categories.")
+INPUT_LISTS = (INPUT_COLUMNS, NUMERIC_INPUTS, CATEGORICAL_INPUTS)
+ID_COLUMN = optional(
+    "IDColumn IDColumns IdCol", COLUMNS, "The row's id, or its subject's; required for key-value input."
+)
+ATTRIBUTE_NAME_COLUMNS = optional(
+    "AttributeNameColumns AttributeNameColumn", COLUMNS, "Key-value input: the attribute's name."
+)
+ATTRIBUTE_VALUE_COLUMN = optional("AttributeValueColumn", COLUMN, "Key-value input: the attribute's value.")
+ABSENT_VALUE = optional(
+    "AbsentValue", Text("a value"), "What an absent attribute means in key-value input; otherwise NULL."
+)
+WEIGHT_COLUMN = optional("WeightColumn", COLUMN, "A weight of k counts as k copies of the row.")
+WEIGHTED = optional("Weighted", Flag(), "Must agree with whether there is a WeightColumn.")
+MODEL_TYPE = optional(
+    "ModelType TreeType PredictionType", Choice("classification", "regression"), "If omitted, the response decides."
+)
+SEQUENCE_INPUT_BY = optional(
+    "SequenceInputBy UniqueID", texts("'input:column' items"), "A row key for random draws, if there is no IDColumn."
+)
+MAX_NUM_CATEGORICAL_VALUES = optional("MaxNumCategoricalValues", WholeNumber(1), "Refuse an input with more levels.")
+VALIDATION_FRACTION = optional(
+    "ValidationFraction",
+    PROPER_SHARE,
+    "Hold out this share of each class; otherwise 0.3 if validation rows are needed.",
+)
 
-def _check_pruning(call: Call, has_validation: bool) -> None:
-    if call["Prune"] != "c45":
-        call.refuse("Confidence", reason="needs Prune('c45')")
-    if call["Prune"] in (None, "none"):
-        call.refuse("NumLeaves", reason="needs Prune")
-        if "PruningTable" in call.outputs:
-            raise Error("A PruningTable needs Prune.", call.outputs["PruningTable"][1])
-    is_judged = call["Prune"] in ("costcomplexity", "reducederror") and "NumLeaves" not in call
-    if not is_judged and call.function.name != "AutoTune":
-        call.refuse("Objective", reason="is for Prune('costcomplexity') or Prune('reducederror'), without NumLeaves")
-    if not call.function.wraps_trainer and (call["Prune"] != "costcomplexity" or has_validation or "NumLeaves" in call):
-        call.refuse("NumFolds", reason="is for Prune('costcomplexity') without validation rows or NumLeaves")
+# Binning
 
+NUM_BINS = argument("NumBins", WholeNumber(2, 10_000), 255, "The most bins for a numeric input.")
+NUM_SPLITS = optional("NumSplits", WholeNumber(1, 10_000), "Use this many cuts by Teradata's rule, instead of NumBins.")
+APPROX_SPLITS = optional(
+    "ApproxSplits UseApproximateSplits", Flag(), "No effect: the cuts of NumSplits are always exact."
+)
+SPLITS_VALUE_COLUMN = optional(
+    "SplitsValueColumn", COLUMN, "The cuts' column; otherwise `splits_valcol` or the AttributeValueColumn."
+)
 
-def check_source(db: Database, call: Call, source: Source) -> None:
-    if (call["Mtry"] or 0) > len(source.inputs):
-        raise call.error("Mtry", f"Mtry is {call['Mtry']}, but there are only {len(source.inputs)} inputs.")
-    if "BaseScore" in call and source.labels and not 0 < call["BaseScore"] < 1:
-        raise call.error("BaseScore", f"To classify, BaseScore must lie between 0 and 1, not at {call['BaseScore']}.")
-    if call["LossFunction"] == "binomial" and len(source.labels) > 2:
-        raise call.error(
-            "LossFunction",
-            f"'binomial' needs two classes, but the response has {len(source.labels)}. Use 'softmax'.",
-        )
-    if (
-        len(source.labels) > 2
-        and call.function.family == "XGBoost"
-        and (trees := call["IterNum"] * len(source.labels)) * 3 > MAX_NODES
-    ):
-        raise call.error(
-            "IterNum", f"A tree for each class and round makes {trees:,}, and the limit is {MAX_NODES:,} nodes."
-        )
-    measure = call["SplitMeasure"]
-    if source.labels and measure in TESTS and (source.is_weighted or "ClassWeights" in call):
-        raise call.error(
-            "SplitMeasure", f"SplitMeasure('{measure}') tests counts, so it takes no WeightColumn or ClassWeights."
-        )
-    if not source.labels:
-        call.refuse("ClassWeights", "TargetEvent", reason="is for classification")
-        if call["Prune"] == "c45":
-            raise call.error("Prune", "Prune('c45') is for classification.")
-    if call.function.family == "XGBoost" and len(source.labels) > db.dialect.most_columns:
-        limit = f"{db.dialect.most_columns} classes"
-        raise call.error("ResponseColumn", f"On {db.dialect.title}, {call.function.name} takes at most {limit}.")
-    if call["NumSurrogates"] and source.cells:
-        raise call.error("NumSurrogates", f"Surrogates take dense input, or up to {MAX_PIVOTED} attributes.")
-    if call["LossFunction"] == "poisson" and call["BaseScore"] is not None and call["BaseScore"] <= 0:
-        raise call.error("BaseScore", "For 'poisson', BaseScore must be above 0.")
-    check_objective(call, source.labels)
-    check_counts(db, call, source)
+# Drawing rows and inputs
 
+SEED = argument("Seed", WholeNumber(), 1, "Fixes every random draw.")
+ROW_SAMPLING = argument(
+    "RowSampling", Choice("auto", "none"), "auto", "`auto` lets an ensemble find splits on a sample of a large table."
+)
+TREE_SIZE = optional(
+    "TreeSize",
+    WholeNumber(1, minus_one="the default"),
+    "Rows drawn for each tree, on average; otherwise as many as there are.",
+)
+SAMPLE_FRACTION = optional("SampleFraction", SHARE, "The share of the rows that each round uses.")
+COLUMN_SUB_SAMPLING = argument(
+    "ColumnSubSampling ColumnSampling", SHARE, 1, "The share of the inputs that each round uses."
+)
+MTRY = optional("Mtry", WholeNumber(1), "Inputs tried at each split; otherwise all.")
+MTRY_SEED = optional("MtrySeed", WholeNumber(), "Fixes the draw of inputs; otherwise Seed does.")
 
-def check_counts(db: Database, call: Call, source: Source) -> None:
-    """Check that Poisson's loss can take the response of training or validation rows."""
-    if call["LossFunction"] == "poisson" and (least := db.row(f"SELECT min(y) FROM {source.rows}")[0]) < 0:
-        raise call.error("LossFunction", f"'poisson' needs a response of at least 0, but it holds {least:g}.")
+# Growing a tree
 
+MAX_DEPTH = argument("MaxDepth", WholeNumber(1, 100_000), 5, "The greatest depth of a leaf; the root has depth 0.")
+MIN_NODE_SIZE = argument("MinNodeSize", WholeNumber(1), 1, "A node with fewer rows is not split.")
+MIN_LEAF_SIZE = argument("MinLeafSize", WholeNumber(1), 1, "The fewest rows in a child.")
+VARIANCE = argument(
+    "Variance", RealNumber(0), 0, "A node whose variance (or gini impurity) is below this is not split."
+)
+# Whether each measure is for classification. `chaid` suits regression too.
+MEASURE_CLASSIFIES = {
+    "gini": True,
+    "entropy": True,
+    "gainratio": True,
+    "chisquare": True,
+    "chaid": None,
+    "variance": False,
+    "ftest": False,
+}
+SPLIT_MEASURE = argument(
+    "SplitMeasure ImpurityMeasurement",
+    Choice(*MEASURE_CLASSIFIES, synonyms={"igr": "gainratio", "rss": "variance"}),
+    "gini",
+    "`variance` (the default for regression) and `ftest` are for regression, and `chaid` is for both.",
+)
+ALPHA = optional("Alpha", SHARE, "The largest p-value of a split; otherwise 0.3, and 1 for `chisquare`.")
+MAX_BRANCHES = argument(
+    "MaxBranches MaxBranch", WholeNumber(2, 100), 2, "The most branches of a split, besides one for missing values."
+)
+NUM_SURROGATES = argument(
+    "NumSurrogates", WholeNumber(0, 100), 0, "The most rules on other inputs that stand in for a missing value."
+)
+MISSING_VALUES = argument(
+    "MissingValues",
+    Choice("learn", "popular", "branch"),
+    "learn",
+    "Missing values take the branch that suits them best, the heaviest branch, or one of their own.",
+)
+RESPONSE_PROB_DIST_TYPE = argument(
+    "ResponseProbDistType",
+    Choice("laplace", "frequency", "rawcount"),
+    "laplace",
+    "A leaf's probabilities: (count + 1) / (rows + classes), count / rows, or the count itself.",
+)
 
-def check_levels(call: Call, data: Binned) -> None:
-    limit = call["MaxNumCategoricalValues"]
-    for item, scale in zip(data.source.inputs, data.scales, strict=True):
-        if limit and isinstance(scale, Levels) and scale.distinct > limit:
-            message = f"The input {item.name} has {scale.distinct} levels, but MaxNumCategoricalValues is {limit}."
-            raise call.error("MaxNumCategoricalValues", message)
+# Pruning
 
+PRUNE = argument(
+    "Prune", Choice("costcomplexity", "c45", "reducederror", "none", synonyms={"off": "none"}), "none", "How to prune."
+)
+PRUNING_FOLDS = argument(
+    "NumFolds", WholeNumber(2, 100), 10, "The folds that choose a cost-complexity subtree, without validation rows."
+)
+CONFIDENCE = argument("Confidence", PROPER_SHARE, 0.25, "For `c45`: the lower, the harder it prunes.")
+NUM_LEAVES = optional(
+    "NumLeaves", WholeNumber(1), "Keep the largest subtree on the way that has at most so many leaves."
+)
+PRUNING_OBJECTIVE = replace(
+    OBJECTIVE,
+    values=Choice(*LEAF_METRICS),
+    help="What `costcomplexity` and `reducederror` judge subtrees by; otherwise `brier` or `mse`.",
+)
 
-def check_objective(call: BoundCall[Any], labels: Sequence[str]) -> None:
-    """Check that an Objective suits the response."""
-    metrics = CLASS_METRICS if labels else VALUE_METRICS
-    if (metric := call["Objective"]) not in (None, *metrics):
-        kind = "classification" if labels else "regression"
-        options = metrics if call.function.name != "DecisionTree" else [own for own in metrics if own in LEAF_METRICS]
-        raise call.error("Objective", f"The objective {metric} is not for {kind}. Choose from: {', '.join(options)}.")
+# Forests
 
+NUM_TREES = argument("NumTrees", WholeNumber(1, 100_000, minus_one="the default"), 100, "How many trees to grow.")
+OUT_OF_BAG = flag("OutOfBag OOB", "Report the error on the rows that each tree did not draw.")
 
-def _directions(call: Call, source: Source) -> tuple[int, ...]:
-    if len(source.labels) > 2 or call["LossFunction"] == "softmax":
-        raise call.error("Monotone", "Monotone needs one score: regression, or two classes with 'binomial'.")
-    names, directions = [item.name for item in source.inputs], [0] * len(source.inputs)
-    numbers = {name.lower(): j for j, name in enumerate(names)} | {name: j for j, name in enumerate(names)}
-    for item in call.given["Monotone"].items:
-        name, _, sign = (part.strip() for part in item.text.rpartition(":"))
-        if sign not in ("+", "-"):
-            raise Error(f"Monotone takes items such as 'income:+' or 'debt:-', not '{item.text}'.", item.span)
-        if (j := numbers.get(name, numbers.get(name.strip('"').lower()))) is None:
-            raise Error(f"{name} is not an input. {suggestion(name, names)}", item.span)
-        if source.inputs[j].kind.is_categorical or directions[j]:
-            raise Error(
-                f"{name} is {'listed twice' if directions[j] else 'a category, which has no direction'}.", item.span
-            )
-        directions[j] = 1 if sign == "+" else -1
-    return tuple(directions)
+# Boosting. LossFunction is in losses.py.
+
+ITER_NUM = argument("IterNum NumBoostRounds", WholeNumber(1, 100_000), 100, "Boosting rounds.")
+EARLY_STOPPING_ROUNDS = optional(
+    "EarlyStoppingRounds",
+    WholeNumber(1),
+    "Stop after so many rounds without a better validation loss, and keep the best.",
+)
+QUANTILE = argument("Quantile", PROPER_SHARE, 0.5, "The share of responses that `quantile` predicts to be below.")
+SHRINKAGE_FACTOR = argument("ShrinkageFactor LearningRate", SHARE, 0.1, "The learning rate.")
+REGULARIZATION_LAMBDA = argument("RegularizationLambda", RealNumber(0, 100_000), 1, "The L2 penalty on leaf values.")
+REGULARIZATION_ALPHA = argument("RegularizationAlpha", RealNumber(0), 0, "The L1 penalty on leaf values.")
+MIN_GAIN = argument("MinGain", RealNumber(0), 0, "A split must gain more than this.")
+MONOTONE = optional(
+    "Monotone",
+    texts("'input:+' or 'input:-' items"),
+    "The prediction, or the second class's probability, only rises or only falls with each.",
+)
+BASE_SCORE = optional(
+    "BaseScore", RealNumber(), "The starting prediction, a probability for classes; otherwise the best constant."
+)
+OUTPUT_ACCURACY = flag("OutputAccuracy", "Store each round's training accuracy (or mean squared error) in the model.")

@@ -1,15 +1,18 @@
-"""Text that is mostly numbers or dates. A stray `n/a` or a local spelling must not turn a quantity into a category."""
+"""Refusing text that is mostly numbers or dates.
+
+A stray `n/a` or a local spelling must not turn a quantity into a category.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from indb_trees.errors import Error
-from indb_trees.functions.train.reading import Reading
+from indb_trees.functions.train.arguments import MODEL_TYPE, RESPONSE_COLUMN
+from indb_trees.functions.train.reading.reader import TrainingReader
 from indb_trees.learn.data.source import MAX_UNREQUESTED_CLASSES, Source
-from indb_trees.learn.tree.bins import Levels
-from indb_trees.learn.workspace.binned import Binned
+from indb_trees.learn.tree.bins import Levels, Scale
 
 # Digits, perhaps in groups of thousands; with perhaps a sign, brackets, a currency or a percent sign.
 _DIGITS = r"(\d+[.,]?\d*|[.,]\d+|\d{1,3}(?P<gap>[\s.,'\u2019_])(\d{2,3}(?P=gap))*\d{3}((?!(?P=gap))[.,]\d*)?)"
@@ -40,10 +43,10 @@ _LONGEST = 50
 _PLAIN_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 
-def check_inputs(reading: Reading, data: Binned) -> None:
-    """A column of numbers or of dates is a category only on request."""
-    listed = reading.listed_categories
-    for j, (column, scale) in enumerate(zip(reading.inputs, data.scales, strict=False)):
+def check_inputs(reader: TrainingReader, scales: Sequence[Scale]) -> None:
+    """Refuse a text input of numbers or of dates, unless the call lists it as a category."""
+    listed = reader.listed_categories
+    for j, (column, scale) in enumerate(zip(reader.input_columns, scales, strict=False)):
         if column.type != "VARCHAR" or j in listed or not isinstance(scale, Levels):
             continue
         weights = dict(zip(scale.names, scale.weights, strict=True)) | dict(scale.examples)
@@ -52,29 +55,31 @@ def check_inputs(reading: Reading, data: Binned) -> None:
             raise Error(
                 f"The input {column.name} is text, but holds mostly dates; one value is '{date}'. Make it a DATE or a "
                 "TIMESTAMP, or list it under CategoricalInputs.",
-                reading.main.span,
+                reader.table.span,
             )
-        if value := _telltale(weights) or _measurement(weights):
+        if value := _example_of_numbers(weights) or _example_of_measurements(weights):
             raise Error(
                 f"The input {column.name} is text, but holds mostly numbers; one value is '{value}'. Make it numeric, "
                 "or list it under NumericInputs or CategoricalInputs.",
-                reading.main.span,
+                reader.table.span,
             )
 
 
-def check_response(reading: Reading, source: Source) -> None:
-    response, labels = reading.target.response, source.labels
+def check_response(reader: TrainingReader, source: Source) -> None:
+    """Refuse classes that look like an id or a quantity."""
+    response = reader.target.response
+    labels = source.labels
     if len(labels) > MAX_UNREQUESTED_CLASSES and 2 * len(labels) > source.count:
-        raise reading.call.error(
-            "ResponseColumn",
+        raise reader.call.error(
+            RESPONSE_COLUMN,
             f"The response {response.name} has {len(labels)} classes in {source.count} rows, so it looks like an id or "
             "a quantity. For a quantity, use ModelType('regression').",
         )
-    is_guessed = response.type == "VARCHAR" and "ModelType" not in reading.call
-    value = _telltale(dict.fromkeys(labels, 1)) if is_guessed else None
+    is_guessed = response.type == "VARCHAR" and MODEL_TYPE not in reader.call
+    value = _example_of_numbers(dict.fromkeys(labels, 1)) if is_guessed else None
     if value and (len(labels) > MAX_UNREQUESTED_CLASSES or not _is_plain_number(value)):
-        raise reading.call.error(
-            "ResponseColumn",
+        raise reader.call.error(
+            RESPONSE_COLUMN,
             f"The response {response.name} is text, but holds mostly numbers; one value is '{value}'. Make it numeric, "
             "or give ModelType.",
         )
@@ -91,16 +96,16 @@ def _are_mostly(pattern: re.Pattern[str], weights: Mapping[str, float]) -> bool:
     return 2 * sum(matching) > sum(present.values()) or 2 * len(matching) > len(present)
 
 
-def _telltale(weights: Mapping[str, float]) -> str | None:
-    """If the levels are mostly numbers, the one that best shows why the column is text."""
+def _example_of_numbers(weights: Mapping[str, float]) -> str | None:
+    """Return the level that best shows why the column is text, if the levels are mostly numbers."""
     if not _are_mostly(_NUMBER_LIKE, weights):
         return None
     present = [level for level in weights if level.strip()]
     return next((level for level in present if not _is_plain_number(level)), present[0])
 
 
-def _measurement(levels: Collection[str]) -> str | None:
-    """If there are many levels and nearly all are a number with a unit, such as '3.5 kg', one of them."""
+def _example_of_measurements(levels: Collection[str]) -> str | None:
+    """Return one of the levels, if there are many and nearly all are a number with a unit, such as '3.5 kg'."""
     measured = [level for level in levels if _is_like(_WITH_UNIT, level)]
     return measured[0] if len(measured) > max(_MOST_LEVELS_WITH_UNIT, 0.9 * len(levels)) else None
 

@@ -3,178 +3,166 @@
 from __future__ import annotations
 
 import math
-import statistics
 import time
-from contextlib import closing
 from dataclasses import replace
 
-from indb_trees.functions.evaluate.objectives import UNDEFINED_BY_PREDICTION, why_undefined
-from indb_trees.functions.framework.call import BoundCall, Given
-from indb_trees.functions.framework.running import RESULT
-from indb_trees.functions.framework.spec import Real, Trainer, Whole
-from indb_trees.functions.train.arguments import check_arguments, check_source
-from indb_trees.functions.tune.crossvalidation import CrossValidation, Fold
-from indb_trees.functions.tune.ranges import RANGES, Ranges
-from indb_trees.functions.tune.search import Point, Range, search
-from indb_trees.functions.tune.trials import Hopeless, Trial, Trials
-from indb_trees.learn.data import holdout
+from indb_trees.functions.common.arguments import OBJECTIVE, TARGET_EVENT
+from indb_trees.functions.common.objectives import why_undefined
+from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job, ProgressDisplay
+from indb_trees.functions.framework.spec import Argument
+from indb_trees.functions.framework.values import RealNumber, WholeNumber
+from indb_trees.functions.train import arguments as arg
+from indb_trees.functions.train.checks import check_against_rows, check_arguments
+from indb_trees.functions.train.losses import loss_rules
+from indb_trees.functions.train.pipeline import TrainingPipeline
+from indb_trees.functions.train.trainer import TrainerCall
+from indb_trees.functions.train.validation import ClassWeighting, hold_out
+from indb_trees.functions.tune.arguments import (
+    FUNCTION,
+    MAX_EVALS,
+    MAX_TIME,
+    SEARCH_METHOD,
+    TUNE_RANGES,
+    TUNING_FOLDS,
+)
+from indb_trees.functions.tune.folds import Fold, deal_folds, default_metric, target_event
+from indb_trees.functions.tune.ranges import SearchSpace
+from indb_trees.functions.tune.search import Point, Range
+from indb_trees.functions.tune.trials import TrialHistory, TrialRunner, trial_call
 from indb_trees.learn.data.source import Source
-from indb_trees.learn.settings import Progress
-from indb_trees.learn.workspace.binned import Binned
-from indb_trees.metrics.figures import Figures, as_loss
-
-# A search that only proposes what it has tried has run out of points.
-_MOST_REPEATS = 200
+from indb_trees.metrics.figures import as_loss
+from indb_trees.model import table as model_table
 
 
-class Tuning(CrossValidation):
-    def check(self) -> None:
-        super().check()
+class Tuning(Job):
+    call: TrainerCall
+    pipeline: TrainingPipeline
+    space: SearchSpace
+
+    def check(self) -> ColumnTypes:
         call = self.call
-        if "NumFolds" in call and ("ValidationTable" in self.tables or "ValidationFraction" in call):
-            raise call.error("NumFolds", "NumFolds cannot be used with a ValidationTable or ValidationFraction.")
-        if call["Objective"] == "pinball" and call["LossFunction"] != "quantile":
-            raise call.error("Objective", "The objective pinball needs XGBoost with LossFunction('quantile').")
-        self.ranges = Ranges(call, has_fixed_bins="SplitsTable" in self.tables or self.reading.is_key_value)
-        kinds: dict[type, str] = {Whole: "BIGINT", Real: "DOUBLE"}
-        types = {argument.name: kinds.get(type(argument.values), "VARCHAR") for argument in call.function.arguments}
-        self.columns = {"trial": "INTEGER", "status": "VARCHAR", "objective": "DOUBLE", "is_best": "BOOLEAN"}
-        self.columns |= {name: types[name] for name in self.ranges.ranges}
-        self.columns |= {"seconds": "DOUBLE"}
-        self.trials = Trials()
+        self.pipeline = TrainingPipeline(self.db, call, self.tables)
+        if arg.VALIDATION_TABLE in call or arg.VALIDATION_FRACTION in call:
+            call.refuse(TUNING_FOLDS, reason="cannot be used with a ValidationTable or ValidationFraction")
+        if call[OBJECTIVE] == "pinball" and not loss_rules(call).takes_quantile:
+            raise call.error(OBJECTIVE, "The objective pinball needs XGBoost with LossFunction('quantile').")
+        self.space = SearchSpace(call, has_fixed_bins=arg.SPLITS_TABLE in call or self.pipeline.reader.has_fixed_bins)
+        return {
+            "trial": "INTEGER",
+            "status": "VARCHAR",
+            "objective": "DOUBLE",
+            "is_best": "BOOLEAN",
+            **{key.name: _column_type(key) for key in self.space.arguments},
+            "seconds": "DOUBLE",
+        }
 
-    def run(self, progress: Progress) -> None:
-        db, call, self.started = self.db, self.call, time.perf_counter()
+    def run(self, progress: ProgressDisplay) -> None:
+        db, call, pipeline = self.db, self.call, self.pipeline
+        started = time.perf_counter()
         with db.transaction(is_reading=True):
-            source = self.read().stored(db)
-            held = self.read_validation(source)
-            held = held and held.stored(db)
-            ranges, self.metric = self._checked_ranges(source), call["Objective"] or self.own_metric(source)
-            training, folds = self._dealt(source, held)
-            self._check_folds(source, folds)
-            most_bins = max(call["NumBins"], int(ranges["NumBins"].high) if "NumBins" in ranges else 0)
-            data = self.binned(self._with({"NumBins": most_bins} if "NumBins" in ranges else {}), training)
+            source = pipeline.read().stored(db)
+            validation = pipeline.read_validation(source)
+            ranges = self._checked_ranges(source)
+            metric = call[OBJECTIVE] or default_metric(call, source)
+            training, folds = self._training_rows_and_folds(source, validation)
+            self._check_folds(source, folds, metric)
+            data = pipeline.bin(trial_call(call, self._finest_bins(ranges)), training)
+
+        runner = TrialRunner(pipeline, call, data, folds, metric, started)
         try:
-            self._search(ranges, data, folds, progress)
+            runner.run(ranges, progress)
         except db.interruptions:
-            if not self.trials:
+            # An interrupt ends only the search, once there is a trial to show.
+            if not runner.history.trials:
                 raise
-        best = self.trials.best
-        if "OutputTable" in self.destinations:
-            winner = self._with(best.point)
-            everything = source.joined(db, held) if held else source
-            self.train(winner, *self.prepared(winner, everything, None), progress)
-        rows = [
-            [number, trial.status, self._figure(trial), trial is best]
-            + [
-                trial.point.get(name, call[name] if name != "SplitMeasure" or source.labels else "variance")
-                for name in ranges
-            ]
-            + [round(trial.seconds, 3)]
-            for number, trial in enumerate(self.trials, 1)
-        ]
-        self.publish(RESULT, self.columns, rows)
-
-    def _figure(self, trial: Trial) -> float | None:
-        is_measured = trial.status == "complete" and math.isfinite(trial.loss)
-        return as_loss(self.metric, trial.loss) if is_measured else None
-
-    def _dealt(self, source: Source, held: Source | None) -> tuple[Source, list[Fold]]:
-        """The rows to bin and the folds, with their class weights. Plain validation rows have no say in the bins."""
-        db, call = self.db, self.call
-        if "NumFolds" in call:
-            source = self.weighted(source, self.class_factors(source))
-            return source, self.folds(source, call["NumFolds"])
-        if held is None:
-            fraction = call["ValidationFraction"] or holdout.DEFAULT_FRACTION
-            is_held = holdout.validation_rows(db, source.rows, source, fraction, call["Seed"], "validation")
-            source, held = source.where(db, f"NOT {is_held}"), source.where(db, is_held).stored(db)
-        factors = self.class_factors(source)
-        return self.weighted(source, factors), [Fold("TRUE", self.weighted(held, factors))]
-
-    def _check_folds(self, source: Source, folds: list[Fold]) -> None:
-        """Refuse an objective that some fold's responses leave undefined, whatever the trial."""
-        for number, fold in enumerate(folds, 1):
-            if cause := why_undefined(self.db, self.metric, fold.held.rows, source.labels, self.event(source)):
-                where, remedy = "the validation rows", "Hold out more rows"
-                if len(folds) > 1:
-                    where, remedy = f"fold {number} of {len(folds)}", "Use fewer folds"
-                remedy = f"{remedy}, or leave" if source.labels else "Leave"
-                raise self.call.error(
-                    "Objective",
-                    f"The objective {self.metric} is undefined on {where}, where {cause}{self._scarcity(source)}. "
-                    f"{remedy} out Objective to tune by {self.own_metric(source)}.",
-                )
-
-    def _scarcity(self, source: Source) -> str:
-        """Words on the rarest class, which is why a fold can lack one."""
-        if not source.labels:
-            return ""
-        y, rows = self.db.row(f"SELECT y, count(*) FROM {source.rows} GROUP BY y ORDER BY 2 ASC, 1 ASC LIMIT 1")
-        return f". The rarest class, '{source.labels[y]}', has {rows} of the {source.count} rows"
-
-    def _search(self, ranges: dict[str, Range], data: Binned, folds: list[Fold], progress: Progress) -> None:
-        call, repeats = self.call, 0
-        self._try(Trial({}), data, folds)
-        if math.isinf(self.trials[0].loss):
-            raise call.error("Objective", f"The objective {self.metric} is undefined: {UNDEFINED_BY_PREDICTION}.")
-        with closing(search(call["SearchMethod"], ranges, max(1, call["MaxEvals"] - 1), call["Seed"])) as points:
-            point: Point | None = next(points)
-            while point and len(self.trials) < call["MaxEvals"] and not self._is_late() and repeats < _MOST_REPEATS:
-                trial = next((trial for trial in self.trials if trial.point == point), None)
-                repeats = repeats + 1 if trial else 0
-                trial = trial or self._try(Trial(point), data, folds)
-                progress.show("trial", len(self.trials), call["MaxEvals"], f"best {abs(self.trials.best.loss):.5g}")
-                try:
-                    point = points.send(trial.loss)
-                except StopIteration:
-                    point = None
-
-    def _try(self, trial: Trial, data: Binned, folds: list[Fold]) -> Trial:
-        call, started, losses = self._with(trial.point), time.perf_counter(), list[float]()
-
-        def loss_of(figures: Figures) -> float:
-            value = figures[self.metric]
-            return math.inf if math.isnan(value) else as_loss(self.metric, value)
-
-        def judge(folds: int, checkpoint: int, loss: float) -> None:
-            self.trials.judge(trial, folds, checkpoint, loss)
-            if self.trials and self._is_late():
-                raise Hopeless
-
-        # Other arguments could hold a deep tree back.
-        is_plain_tree = call.function.family == "DecisionTree" and set(trial.point) <= set(RANGES["DecisionTree"])
-        try:
-            if is_plain_tree and self.trials.overfit_by(call["MaxDepth"]):
-                trial.loss = max(other.loss for other in self.trials)
-                raise Hopeless
-            for done, fold in enumerate(folds):
-                if done:
-                    judge(done, 0, statistics.fmean(losses))
-                on_the_way = None if done else lambda checkpoint, figures: judge(0, checkpoint, loss_of(figures))
-                losses.append(loss_of(self.measured(call, data, fold, [self.metric], on_the_way)))
-            trial.loss = statistics.fmean(losses)
-        except Hopeless:
-            trial.status = "stopped"
-        trial.seconds = time.perf_counter() - started
-        self.trials.append(trial)
-        return trial
-
-    def _is_late(self) -> bool:
-        return bool(time.perf_counter() - self.started > self.call["MaxTime"])
-
-    def _with(self, point: Point) -> BoundCall[Trainer]:
-        """The call as the trainer would get it. ValidationFraction is then only for a trainer that needs it."""
-        given = self.call.given | {name: Given(value, [], self.call.span) for name, value in point.items()}
-        if not (self.call["Prune"] == "reducederror" or self.call["EarlyStoppingRounds"]):
-            given.pop("ValidationFraction", None)
-        return replace(self.call, given=given)
+        if arg.OUTPUT_TABLE in call:
+            everything = source.joined(db, validation) if validation else source
+            self._publish_model(runner.history.best.point, everything, progress)
+        self._publish_trials(runner.history, metric, has_classes=bool(source.labels))
 
     def _checked_ranges(self, source: Source) -> dict[str, Range]:
-        """Their ends are checked now, and not in some late trial."""
-        ranges = self.ranges.on(source)
-        for name, own in ranges.items():
-            for value in own.options or (own.at(0), own.at(1)):
-                check_arguments(self._with({name: value}), set(self.tables) - {"ValidationTable"})
-                check_source(self.db, self._with({name: value}), source)
+        """Return the ranges, after checking their ends now and not in some late trial."""
+        ranges = self.space.ranges(source)
+        for name, bounds in ranges.items():
+            for value in bounds.options or (bounds.at(0), bounds.at(1)):
+                call = trial_call(self.call, {name: value})
+                check_arguments(call.without(arg.VALIDATION_TABLE))
+                check_against_rows(self.db, call, source)
         return ranges
+
+    def _training_rows_and_folds(self, source: Source, validation: Source | None) -> tuple[Source, list[Fold]]:
+        """Return the rows to bin and the folds, with their class weights. Validation rows have no say in the bins."""
+        db, call = self.db, self.call
+        if count := call[TUNING_FOLDS]:
+            source = ClassWeighting(db, call, source).apply(source)
+            return source, deal_folds(db, call, source, count)
+        if validation is None:
+            source, validation = hold_out(db, call, source)
+        weighting = ClassWeighting(db, call, source)
+        return weighting.apply(source), [Fold("TRUE", weighting.apply(validation))]
+
+    def _check_folds(self, source: Source, folds: list[Fold], metric: str) -> None:
+        """Refuse an objective that some fold's responses leave undefined, whatever the trial."""
+        event = target_event(self.call, source)
+        for number, fold in enumerate(folds, 1):
+            cause = why_undefined(self.db, metric, fold.held_out.rows, source.labels, event)
+            if not cause:
+                continue
+            where = f"fold {number} of {len(folds)}" if len(folds) > 1 else "the validation rows"
+            remedy = "Leave"
+            if source.labels:
+                cause += f". {self._on_rarest_class(source)}"
+                remedy = "Use fewer folds, or leave" if len(folds) > 1 else "Hold out more rows, or leave"
+            raise self.call.error(
+                OBJECTIVE,
+                f"The objective {metric} is undefined on {where}, where {cause}. "
+                f"{remedy} out Objective to tune by {default_metric(self.call, source)}.",
+            )
+
+    def _on_rarest_class(self, source: Source) -> str:
+        """Describe the rarest class, which is why a fold can lack one."""
+        y, rows = self.db.row(f"SELECT y, count(*) FROM {source.rows} GROUP BY y ORDER BY 2 ASC, 1 ASC LIMIT 1")
+        return f"The rarest class, '{source.labels[y]}', has {rows} of the {source.count} rows"
+
+    def _finest_bins(self, ranges: dict[str, Range]) -> Point:
+        """Return the point at which the rows are binned. A trial with fewer bins joins neighbouring ones."""
+        name = arg.NUM_BINS.name
+        if name not in ranges:
+            return {}
+        return {name: max(self.call[arg.NUM_BINS], int(ranges[name].high))}
+
+    def _publish_model(self, point: Point, source: Source, progress: ProgressDisplay) -> None:
+        call = trial_call(self.call, point)
+        rows = self.pipeline.prepare(call, source, validation=None)
+        model = self.pipeline.train(call, rows, progress).model
+        self.publish_query(arg.OUTPUT_TABLE, f"SELECT * FROM {model_table.store(self.db, model)}")
+
+    def _publish_trials(self, history: TrialHistory, metric: str, has_classes: bool) -> None:
+        defaults = {key.name: self.call[key] for key in self.space.arguments}
+        if arg.SPLIT_MEASURE.name in defaults and not has_classes:
+            defaults[arg.SPLIT_MEASURE.name] = "variance"
+        best = history.best
+        rows = []
+        for number, trial in enumerate(history.trials, 1):
+            is_measured = trial.status == "complete" and math.isfinite(trial.loss)
+            figure = as_loss(metric, trial.loss) if is_measured else None
+            values = (defaults | trial.point).values()
+            rows.append([number, trial.status, figure, trial is best, *values, round(trial.seconds, 3)])
+        self.publish(RESULT, self.columns, rows)
+
+
+def _column_type(key: Argument[object]) -> str:
+    if isinstance(key.values, WholeNumber):
+        return "BIGINT"
+    return "DOUBLE" if isinstance(key.values, RealNumber) else "VARCHAR"
+
+
+AUTO_TUNE = Function(
+    "AutoTune",
+    "For each `trial`: its `status`, `objective`, `is_best`, the tuned arguments and `seconds`.",
+    outputs=(replace(arg.OUTPUT_TABLE, help="The best trial's model, trained again on all rows."),),
+    arguments=(FUNCTION, SEARCH_METHOD, OBJECTIVE, MAX_EVALS, MAX_TIME, TUNING_FOLDS, TUNE_RANGES, TARGET_EVENT),
+    runner=Tuning,
+    is_job=True,
+    wraps_trainer=True,
+)

@@ -11,7 +11,7 @@ from sklearn import metrics
 from support import SMALL, TRAINERS, assert_same_trees, load, mixed_table, nodes, predict, scores, train
 
 from indb_trees import Error
-from indb_trees.functions.tune.tuning import Tuning
+from indb_trees.functions.tune.trials import TrialRunner
 from indb_trees.learn.data import holdout
 
 
@@ -150,14 +150,14 @@ def test_tuning_beats_the_defaults_on_held_out_real_data(con):
 def test_an_interrupt_or_the_clock_keeps_the_trials_so_far(con, monkeypatch):
     load(con, mixed_table())
     assert len(tune(con, "MaxTime(0)")) == 1
-    measured = Tuning.measured
+    mean_loss = TrialRunner._mean_loss
 
-    def interrupted(tuning, *arguments):
-        if len(tuning.trials) == 3:
+    def interrupted(runner, trial):
+        if len(runner.history.trials) == 3:
             raise KeyboardInterrupt
-        return measured(tuning, *arguments)
+        return mean_loss(runner, trial)
 
-    monkeypatch.setattr(Tuning, "measured", interrupted)
+    monkeypatch.setattr(TrialRunner, "_mean_loss", interrupted)
     assert len(tune(con, "")) == 3 and len(predict(con)) == 400
     assert con.execute("SHOW TABLES").fetchall() == [("m",), ("t",)]
 

@@ -7,5 +7,5 @@ FROM (
     SELECT model, positive::{double} AS positive, rank() OVER scores AS least_rank, cume_dist() OVER scores AS share_upto
     FROM {rows}
     WINDOW scores AS ({partition} ORDER BY score ASC)
-)
+) AS q
 GROUP BY model

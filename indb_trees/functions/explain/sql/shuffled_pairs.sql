@@ -9,5 +9,5 @@ WITH indb_line AS (
     FROM {rows} CROSS JOIN {shuffles} AS shuffles (shuffle)
 )
 SELECT place, donor
-FROM (SELECT place, min(donor) OVER (ORDER BY spot DESC) AS donor FROM indb_line)
+FROM (SELECT place, min(donor) OVER (ORDER BY spot DESC) AS donor FROM indb_line) AS q
 WHERE place IS NOT NULL

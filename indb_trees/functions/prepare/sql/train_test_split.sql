@@ -10,7 +10,7 @@ indb_rows AS (
 ),
 indb_parts AS (
     SELECT indb_unit AS unit, count(*) AS size, {stratum} AS stratum, {stratum_size} AS stratum_size
-    FROM (SELECT indb_unit{strata_items} FROM indb_rows)
+    FROM (SELECT indb_unit{strata_items} FROM indb_rows) AS q
     GROUP BY indb_unit{strata}
 ),
 -- A unit with rows in several strata belongs to the smallest. Units of like size come together, in a random order.
@@ -20,7 +20,7 @@ indb_units AS (
         SELECT unit, min(stratum_size * 2147483648 + stratum) AS home, floor(ln(sum(size) * 1.1e0) * 1.5e0) AS magnitude
         FROM indb_parts
         GROUP BY unit
-    )
+    ) AS q
 ),
 -- A unit trains whenever the count so far falls behind its share.
 indb_dealt AS (

@@ -1,0 +1,1 @@
+"""What the functions of several folders share. It imports none of those folders."""
