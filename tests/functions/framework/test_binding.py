@@ -36,7 +36,7 @@ def parsed(call):
     return only
 
 
-def bound(clauses, *parameters, function=TOY):
+def bound(clauses, function=TOY, **parameters):
     call = parsed(f"Toy ({clauses})")
     arguments = fill_arguments(call, lambda parameter: parameters[parameter.key])
     return bind_to(function, call, arguments, DuckDBDialect())
@@ -62,10 +62,10 @@ def test_reading_an_argument_that_the_function_lacks_must_be_explicit():
 
 
 def test_a_placeholder_gives_one_item_or_many():
-    call = bound("ON t USING Response(?) Picked('a', ?)", "y", ["b", 1])
+    call = bound("ON t USING Response($one) Picked('a', $many)", one="y", many=["b", 1])
     assert (call[RESPONSE], call[PICKED]) == ("y", ["a", "b", "1"])
     with pytest.raises(Error, match="cannot be NULL"):
-        bound("ON t USING Response(?)", None)
+        bound("ON t USING Response($one)", one=None)
 
 
 def test_further_values_spill_into_another_argument():
