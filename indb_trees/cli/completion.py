@@ -12,7 +12,9 @@ from prompt_toolkit.document import Document
 from indb_trees.client.connection import Connection
 from indb_trees.errors import Error
 from indb_trees.functions.catalogue import FUNCTIONS, TRAINERS, wrapping
-from indb_trees.functions.framework.spec import Choice, Function, find
+from indb_trees.functions.framework.running import Function
+from indb_trees.functions.framework.spec import find
+from indb_trees.functions.framework.values import Choice
 from indb_trees.syntax.tokens import Token, tokenize
 
 _KEYWORDS = ("SELECT", "FROM", "WHERE", "GROUP BY", "ORDER BY", "CREATE TABLE", "USING", "OUT TABLE", "HELP FUNCTION")

@@ -9,8 +9,8 @@ from pathlib import PurePath
 from indb_trees.engines.base.engine import Engine
 from indb_trees.errors import Error, wrong_type
 from indb_trees.functions.catalogue import TRAINERS
-from indb_trees.functions.framework.binding import function_named
 from indb_trees.functions.framework.spec import find
+from indb_trees.functions.lookup import function_named
 from indb_trees.session.parameters import check_writable, is_collection
 from indb_trees.syntax.parser import parse_table_name
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.dialect import Column
-from indb_trees.functions.evaluate.observed import observed_rows, trained_weight
+from indb_trees.functions.common.observed import observed_rows, trained_weight
 from indb_trees.functions.framework.relation import Relation
 from indb_trees.metrics.figures import model_figures, own_metric_of, usual_metrics
 from indb_trees.metrics.scored import scored

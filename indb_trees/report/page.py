@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from indb_trees.errors import Span
-from indb_trees.functions.evaluate.observed import UnusableRows
+from indb_trees.functions.common.observed import UnusableRows
 from indb_trees.functions.framework.relation import Relation
 from indb_trees.report import plots
 from indb_trees.report.accuracy import Accuracy

@@ -10,11 +10,11 @@ from indb_trees.engines.base.catalog import TableName
 from indb_trees.engines.base.engine import Engine
 from indb_trees.engines.base.results import Result, Send
 from indb_trees.errors import Error, pointing_at
-from indb_trees.functions.framework.binding import bind, function_named
 from indb_trees.functions.framework.relation import Relation
 from indb_trees.functions.framework.running import Job, Query
-from indb_trees.functions.framework.spec import Trainer
+from indb_trees.functions.lookup import bind, function_named
 from indb_trees.functions.reference import help_rows
+from indb_trees.functions.train.trainer import Trainer
 from indb_trees.session.locating import in_users_terms
 from indb_trees.session.progress import watched
 from indb_trees.session.rules import enforce, marks_under, restore
