@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from indb_trees.arrays import Floats
 from indb_trees.errors import Error
 from indb_trees.model.combiner import Combiner
 from indb_trees.model.model import Model
-from indb_trees.model.nodes import Floats
 
 _LEAST_SHARE = 1e-12
 

@@ -16,8 +16,6 @@ from indb_trees.model.model import Model
 from indb_trees.score.predictions import predictions
 from indb_trees.score.rows import Rows, named_items, sparse_value
 
-# The most inputs that a plan adds up side by side.
-_WIDEST_BLOCK = 48
 _PHRASE_COLUMNS = {"step": "INTEGER", "phrase": "VARCHAR"}
 _PUSH_COLUMNS = {"id": "INTEGER", "slot": "INTEGER", "step": "INTEGER", "push": "DOUBLE"}
 

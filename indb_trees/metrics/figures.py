@@ -10,48 +10,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from indb_trees.arrays import Floats
 from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.templates import template
-from indb_trees.metrics.names import (
-    CLASS_METRICS,
-    EVENT_METRICS,
-    LEAF_METRICS,
-    VALUE_METRICS,
-    as_loss,
-    own_metric,
-    own_metric_of,
-    usual_metrics,
-)
 from indb_trees.metrics.row_losses import (
     absolute_error,
     brier,
     gamma_deviance,
-    leaf_losses,
     log_loss,
     pinball,
     poisson_deviance,
     squared_error,
 )
 from indb_trees.model.header import Header
-from indb_trees.model.nodes import Floats
-
-__all__ = [
-    "CLASS_METRICS",
-    "EVENT_METRICS",
-    "LEAF_METRICS",
-    "VALUE_METRICS",
-    "Floats",
-    "absolute_error",
-    "as_loss",
-    "leaf_losses",
-    "log_loss",
-    "own_metric",
-    "own_metric_of",
-    "pinball",
-    "poisson_deviance",
-    "squared_error",
-    "usual_metrics",
-]
 
 Figures = dict[str, float]
 

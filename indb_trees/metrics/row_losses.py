@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from indb_trees.arrays import Floats
 from indb_trees.engines.base.dialect import Dialect
-from indb_trees.model.nodes import Floats
 
 # A probability of 0 counts as this, so that a log loss is finite.
 _LEAST_PROBABILITY = 1e-15

@@ -14,10 +14,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from indb_trees.arrays import Floats
 from indb_trees.engines.base.dialect import Spelling
 from indb_trees.model.header import Combine, Distribution
 from indb_trees.model.model import Model
-from indb_trees.model.nodes import Floats, TreeNodes
+from indb_trees.model.nodes import TreeNodes
 
 # Classes whose probabilities agree this closely tie, so that the order of a sum cannot pick the winner.
 _TIE = 1e-12

@@ -107,9 +107,8 @@ class Header:
     @property
     def loss_function(self) -> str | None:
         """The name of a booster's loss. An imported model has no arguments, but its link tells of counts."""
-        if self.combine is Combine.EXP_SUM:
-            return "poisson"
-        return self._arguments.get("LossFunction")
+        implied = "poisson" if self.combine is Combine.EXP_SUM else None
+        return self._arguments.get("LossFunction", implied)
 
     @property
     def quantile(self) -> float:

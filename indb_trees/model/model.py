@@ -12,11 +12,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from indb_trees.model.header import Combine, Distribution, Header
+from indb_trees.model.header import Header
 from indb_trees.model.inputs import Input
-from indb_trees.model.nodes import NODE_COLUMNS, Node, TreeNodes, nodes_of
-
-__all__ = ["NODE_COLUMNS", "Combine", "Distribution", "Header", "Model"]
+from indb_trees.model.nodes import Node, TreeNodes, nodes_of
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.dialect import Column
 from indb_trees.functions.common.observed import observed_rows, trained_weight
 from indb_trees.functions.framework.relation import Relation
+from indb_trees.learn.trainers.default_metric import default_metric_of, usual_metrics
 from indb_trees.metrics.figures import model_figures
-from indb_trees.metrics.names import own_metric_of, usual_metrics
 from indb_trees.metrics.scored import scored
 from indb_trees.model.model import Model
 from indb_trees.score.rows import dense_rows, rows_from
@@ -49,7 +49,7 @@ class Accuracy:
     def facts(self) -> dict[str, str]:
         """Return the figures as texts, and what they count."""
         header = self.model.header
-        metrics = usual_metrics(header) if header.labels else ["rmse", "mae", "r2", own_metric_of(header)]
+        metrics = usual_metrics(header) if header.labels else ["rmse", "mae", "r2", default_metric_of(header)]
         figures = model_figures(self.db, header, self.table, metrics)
         facts = {
             name.upper().replace("_", " "): "undefined" if math.isnan(figure) else f"{figure:.5g}"

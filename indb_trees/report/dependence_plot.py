@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from indb_trees.arrays import Floats
 from indb_trees.model.inputs import Kind
-from indb_trees.model.nodes import Floats
 from indb_trees.report.drawing import MOST_BARS, drawing, share_shown, shortened
 
 if TYPE_CHECKING:

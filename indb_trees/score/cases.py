@@ -9,9 +9,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from indb_trees.arrays import Floats
 from indb_trees.engines.base.dialect import Dialect, Spelling
 from indb_trees.model.model import Model
-from indb_trees.model.nodes import Floats, Node, TreeNodes
+from indb_trees.model.nodes import Node, TreeNodes
 
 
 class Cases(ABC):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from indb_trees.arrays import Floats
 from indb_trees.engines.base.dialect import Dialect
 from indb_trees.model.combiner import Combiner, TreeTerms
-from indb_trees.model.nodes import Floats
 from indb_trees.score.rows import named_items
 from indb_trees.score.task import ScoringTask
 

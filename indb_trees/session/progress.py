@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from indb_trees.learn.settings import Progress
+from indb_trees.learn.trainers.fit import Progress
 
 if TYPE_CHECKING:
     import rich.progress

@@ -10,7 +10,9 @@ import pytest
 from sklearn import metrics
 from support import load, train
 
-from indb_trees.metrics.figures import CLASS_METRICS, class_figures, leaf_losses, value_figures
+from indb_trees.metrics.figures import class_figures, value_figures
+from indb_trees.metrics.names import CLASS_METRICS
+from indb_trees.metrics.row_losses import leaf_losses
 
 ENGINES = pytest.mark.parametrize("name", ["duckdb", "postgresql"])
 

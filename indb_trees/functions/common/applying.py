@@ -27,8 +27,9 @@ from indb_trees.functions.framework.running import Runner
 from indb_trees.functions.framework.spec import Argument
 from indb_trees.learn.data.keyvalue import MAX_ATTRIBUTES, MAX_PIVOTED
 from indb_trees.model import table as model_table
+from indb_trees.model.header import Header
 from indb_trees.model.inputs import Kind
-from indb_trees.model.model import Header, Model
+from indb_trees.model.model import Model
 from indb_trees.score.plan import ScoringPlan
 from indb_trees.score.rows import Rows, attribute_name, dense_rows, densified, sparse_rows
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from indb_trees.functions.framework.spec import input_role, optional
 from indb_trees.functions.framework.values import COLUMN, COLUMNS, LABEL, Choice, WholeNumber, texts
-from indb_trees.metrics.figures import CLASS_METRICS, VALUE_METRICS
+from indb_trees.metrics.names import CLASS_METRICS, VALUE_METRICS
 
 # A table that needs no model
 

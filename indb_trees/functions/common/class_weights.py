@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from indb_trees.engines.base.database import Database
 from indb_trees.errors import Error
 from indb_trees.functions.framework.values import RealNumber
-from indb_trees.learn.settings import reported
+from indb_trees.metrics.rounding import reported
 from indb_trees.model.labels import class_number
 
 _FACTOR = RealNumber(0, 1e12, excludes_low=True)

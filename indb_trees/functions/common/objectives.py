@@ -8,7 +8,7 @@ from indb_trees.engines.base.database import Database
 from indb_trees.functions.common.arguments import OBJECTIVE
 from indb_trees.functions.framework.call import BoundCall
 from indb_trees.functions.framework.spec import Signature
-from indb_trees.metrics.figures import CLASS_METRICS, EVENT_METRICS, LEAF_METRICS, VALUE_METRICS
+from indb_trees.metrics.names import CLASS_METRICS, EVENT_METRICS, LEAF_METRICS, VALUE_METRICS
 
 # The one cause that the responses alone do not show.
 UNDEFINED_BY_PREDICTION = "it needs predictions above 0, and the model gives others"

@@ -10,9 +10,10 @@ from indb_trees.errors import Error
 from indb_trees.functions.common.class_weights import class_weights
 from indb_trees.functions.framework.relation import Relation
 from indb_trees.learn.data.source import MAX_CLASSES, MAX_MAGNITUDE
+from indb_trees.model.header import Header
 from indb_trees.model.inputs import Kind, read, read_label, unreadable
 from indb_trees.model.labels import Classes
-from indb_trees.model.model import Header, Model
+from indb_trees.model.model import Model
 from indb_trees.score.rows import Rows
 
 

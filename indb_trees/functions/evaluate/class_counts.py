@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from indb_trees.arrays import Floats
 from indb_trees.engines.base.dialect import Family
 from indb_trees.errors import Error, pointing_at
 from indb_trees.functions.common.arguments import INPUT_TABLE
@@ -15,7 +16,6 @@ from indb_trees.functions.common.observed import distinct_labels, groupable, lab
 from indb_trees.functions.evaluate.columns import OBSERVATION_COLUMN, PREDICTION_COLUMN
 from indb_trees.functions.framework.running import Runner
 from indb_trees.learn.data.source import MAX_CLASSES
-from indb_trees.metrics.figures import Floats
 from indb_trees.model.labels import Classes, label_value
 
 # A column of numbers, or else of booleans, spells each class in one way, so it names the classes.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
+from indb_trees.arrays import Floats
 from indb_trees.functions.common.arguments import INPUT_TABLE
 from indb_trees.functions.evaluate.class_counts import ClassCounter
 from indb_trees.functions.evaluate.columns import OBSERVATION_COLUMN, PREDICTION_COLUMN
@@ -11,7 +12,7 @@ from indb_trees.functions.framework.outputs import DROP_OUTPUT_TABLE
 from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job, ProgressDisplay
 from indb_trees.functions.framework.spec import optional, output_role
 from indb_trees.functions.framework.values import LABELS, WholeNumber
-from indb_trees.metrics.figures import Floats, precision_recall_f1
+from indb_trees.metrics.figures import precision_recall_f1
 
 OUTPUT_TABLE = output_role(
     "OutputTable", "Accuracy and the micro, macro and weighted means: `SeqNum`, `Metric`, `MetricValue`."

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from indb_trees.arrays import Floats
 from indb_trees.errors import Error
 from indb_trees.functions.common.arguments import INPUT_TABLE, NO_SEQUENCE
 from indb_trees.functions.evaluate.class_counts import ClassCounter
@@ -16,7 +17,6 @@ from indb_trees.functions.framework.outputs import DROP_OUTPUT_TABLE
 from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job, ProgressDisplay
 from indb_trees.functions.framework.spec import optional, output_role
 from indb_trees.functions.framework.values import LABELS, RealNumber, Several
-from indb_trees.metrics.figures import Floats
 
 COUNT_TABLE = output_role("CountTable", "For each `observation`, a column for each class as predicted.")
 STAT_TABLE = output_role(

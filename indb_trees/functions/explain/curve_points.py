@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from indb_trees.metrics.figures import Floats
+from indb_trees.arrays import Floats
 
 # As a share of the predictions' size, a smaller difference is rounding.
 _ROUNDING = 1e-11

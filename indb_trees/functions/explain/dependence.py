@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from indb_trees.arrays import Floats
 from indb_trees.errors import Error, suggestion
 from indb_trees.functions.common.applying import AppliedModel, apply_model
 from indb_trees.functions.common.arguments import MODEL, ROW_ARGUMENTS, ROWS_TO_SCORE
@@ -18,9 +19,9 @@ from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function
 from indb_trees.functions.framework.spec import optional
 from indb_trees.functions.framework.values import COLUMNS, WholeNumber
 from indb_trees.learn.data.ranks import ranked
-from indb_trees.metrics.figures import Floats
+from indb_trees.model.header import Distribution
 from indb_trees.model.inputs import Input, Kind
-from indb_trees.model.model import Distribution, Model
+from indb_trees.model.model import Model
 from indb_trees.model.times import time_text
 from indb_trees.score.predictions import predictions
 from indb_trees.score.rows import Rows

@@ -18,9 +18,12 @@ from indb_trees.functions.explain.sampling import MAX_ROWS, SEED, DrawnSample, d
 from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job, ProgressDisplay
 from indb_trees.functions.framework.spec import input_role, optional
 from indb_trees.functions.framework.values import COLUMN, PROPER_SHARE
-from indb_trees.learn.data.sample import salt, steady
-from indb_trees.learn.settings import reported
-from indb_trees.metrics.figures import as_loss, model_figures, own_metric_of
+from indb_trees.learn.data.exact import steady
+from indb_trees.learn.data.sample import salt
+from indb_trees.learn.trainers.default_metric import default_metric_of
+from indb_trees.metrics.figures import model_figures
+from indb_trees.metrics.names import as_loss
+from indb_trees.metrics.rounding import reported
 from indb_trees.metrics.scored import scored
 from indb_trees.model.model import Model
 from indb_trees.score.rows import Rows
@@ -88,10 +91,10 @@ class PermutationImportance:
         self._response = data.one_if_given(call, RESPONSE_COLUMN) or data.needed(header.response)
         self._weight = data.one_if_given(call, WEIGHT_COLUMN) or trained_weight(header, data)
         check_objective(call, header.labels)
-        self._metric = call[OBJECTIVE] or own_metric_of(header)
+        self._metric = call[OBJECTIVE] or default_metric_of(header)
         if self._metric != "pinball":
             call.refuse(QUANTILE, reason="needs Objective('pinball')")
-        elif own_metric_of(header) != "pinball":
+        elif default_metric_of(header) != "pinball":
             call.require(QUANTILE, reason="for `pinball`, unless the model was trained for a quantile")
         if not header.labels:
             call.refuse(CLASS_WEIGHTS, reason="is for classification")

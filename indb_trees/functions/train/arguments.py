@@ -18,7 +18,7 @@ from indb_trees.functions.framework.values import (
     WholeNumber,
     texts,
 )
-from indb_trees.metrics.figures import LEAF_METRICS
+from indb_trees.metrics.names import LEAF_METRICS
 
 # Inputs
 

@@ -8,13 +8,13 @@ from indb_trees.engines.base.database import Database
 from indb_trees.functions.common.arguments import CLASS_WEIGHTS, OBJECTIVE, TARGET_EVENT
 from indb_trees.functions.common.objectives import check_objective
 from indb_trees.functions.train import arguments as arg
-from indb_trees.functions.train.losses import check_base_score, check_class_count, check_response_range, loss_rules
+from indb_trees.functions.train.losses import check_base_score, check_class_count, check_response_range, named_loss
 from indb_trees.functions.train.trainer import TrainerCall
 from indb_trees.learn.data.keyvalue import MAX_PIVOTED
 from indb_trees.learn.data.source import Source
-from indb_trees.learn.trainers.nodes import MAX_NODES
+from indb_trees.learn.trainers.node_rows import MAX_NODES
 from indb_trees.learn.tree.bins import Levels, Scale
-from indb_trees.learn.tree.worth import TESTS
+from indb_trees.learn.tree.settings import TESTS
 
 # A root and two leaves.
 _NODES_OF_LEAST_TREE = 3
@@ -31,7 +31,7 @@ def check_arguments(call: TrainerCall) -> None:
         call.refuse(arg.SAMPLE_FRACTION, reason="cannot be used with TreeSize")
     if arg.MTRY in call:
         call.refuse(arg.COLUMN_SUB_SAMPLING, reason="cannot be used with Mtry")
-    if not loss_rules(call).takes_quantile:
+    if not named_loss(call).takes_quantile:
         call.refuse(arg.QUANTILE, reason="needs LossFunction('quantile')")
     if call.get(arg.SPLIT_MEASURE) not in TESTS:
         call.refuse(arg.ALPHA, reason="is for the tests: SplitMeasure chaid, chisquare or ftest")

@@ -12,8 +12,8 @@ from indb_trees.functions.train import arguments as arg
 from indb_trees.functions.train.losses import LOSS_FUNCTION
 from indb_trees.functions.train.trainer import Trainer
 from indb_trees.functions.train.training import Training
-from indb_trees.learn.trainers.adaboost import adaboost
-from indb_trees.learn.trainers.boosting import xgboost
+from indb_trees.learn.trainers.boosting.adaboost import adaboost
+from indb_trees.learn.trainers.boosting.xgboost import xgboost
 from indb_trees.learn.trainers.decision_tree import decision_tree
 from indb_trees.learn.trainers.forest import decision_forest
 
@@ -118,7 +118,7 @@ ADABOOST = Trainer(
             arg.RESPONSE_PROB_DIST_TYPE,
             values=Choice("laplace", "frequency"),
             default=None,
-            help="No effect: probabilities come from the votes.",
+            help="No effect but to ask for classification: probabilities come from the votes.",
         ),
     ),
     runner=Training,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from indb_trees.functions.common.arguments import CLASS_WEIGHTS
 from indb_trees.functions.train.arguments import DISPLAY_NUM_PROCESSED_ROWS, OUTPUT_TABLE
 from indb_trees.functions.train.pipeline import TrainedModel
 from indb_trees.functions.train.trainer import TrainerCall
@@ -45,7 +46,8 @@ def _on_rows(call: TrainerCall, source: Source) -> list[str]:
         cause = "no response or zero weight" if source.is_weighted else "no response"
         messages.append(f"Rows dropped for having {cause}: {source.dropped}")
     if source.is_weighted:
-        messages.append(f"Weights read as: {_WEIGHTINGS[source.weighting]}")
+        weighting = source.weighting.with_class_weights if call[CLASS_WEIGHTS] else source.weighting
+        messages.append(f"Weights read as: {_WEIGHTINGS[weighting]}")
     return messages
 
 

@@ -18,17 +18,18 @@ from indb_trees.functions.train.losses import check_response_range
 from indb_trees.functions.train.reading.choosing import choose_reader
 from indb_trees.functions.train.reading.precision import check_class_digits, check_input_digits
 from indb_trees.functions.train.reading.splits_table import given_cuts
-from indb_trees.functions.train.settings import settings_of
+from indb_trees.functions.train.settings import binning_settings, settings_of
 from indb_trees.functions.train.trainer import TrainerCall
 from indb_trees.functions.train.validation import ClassWeighting, assess, hold_out
+from indb_trees.learn.binned.prepare import bin_like, prepare
+from indb_trees.learn.binned.table import Binned
 from indb_trees.learn.data.counts import in_pieces, with_heavy_weights_read
 from indb_trees.learn.data.source import Source
-from indb_trees.learn.settings import Fit, Progress
+from indb_trees.learn.trainers.default_metric import usual_metrics
+from indb_trees.learn.trainers.fit import Fit, Progress
 from indb_trees.learn.tree.bins import Levels, Scale
-from indb_trees.learn.workspace.binned import Binned
-from indb_trees.learn.workspace.prepare import bin_like, prepare
-from indb_trees.metrics.figures import usual_metrics
-from indb_trees.model.model import Header, Model
+from indb_trees.model.header import Header
+from indb_trees.model.model import Model
 from indb_trees.model.table import PORTABLE_TYPE
 
 # A single tree keeps the levels of each category with up to this many, for Teradata's layout.
@@ -81,7 +82,7 @@ class TrainingPipeline:
         check_against_rows(db, call, source)
         settings = settings_of(call, source)
         source = with_heavy_weights_read(db, source)
-        if call.function.wraps_trainer or arg.VALIDATION_FRACTION in call or settings.takes_parts:
+        if call.function.wraps_trainer or arg.VALIDATION_FRACTION in call or settings.leaves_rows_out:
             return in_pieces(db, source)
         return source
 
@@ -109,10 +110,8 @@ class TrainingPipeline:
     def bin(self, call: TrainerCall, source: Source) -> Binned:
         """Bin the rows, and refuse inputs whose bins show them to be misread."""
         reader = self.reader
-        cuts = given_cuts(reader, source)
-        settings = settings_of(call, source)
-        with_ids = arg.FINAL_RESPONSE_TABLE in call
-        data = prepare(self.db, source, settings, cuts, with_ids, call.function.family, reader.listed_categories)
+        settings = binning_settings(call, given_cuts(reader, source), reader.listed_categories)
+        data = prepare(self.db, source, settings)
         check_level_counts(call, source, data.scales)
         check_inputs(reader, data.scales)
         check_input_digits(reader, data.scales, settings.num_bins)

@@ -8,8 +8,9 @@ from typing import Literal
 
 from indb_trees.functions.framework.call import BoundCall
 from indb_trees.functions.framework.running import Function
-from indb_trees.learn.settings import Fit, Progress, Settings
-from indb_trees.learn.workspace.binned import Binned
+from indb_trees.learn.binned.table import Binned
+from indb_trees.learn.trainers.fit import Fit, Progress
+from indb_trees.learn.trainers.settings import Settings
 
 # The four kinds of model, under the ML Engine's names for their trainers.
 TrainerFamily = Literal["DecisionTree", "DecisionForest", "AdaBoost", "XGBoost"]

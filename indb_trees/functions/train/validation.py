@@ -14,8 +14,8 @@ from indb_trees.functions.train.arguments import SEED, VALIDATION_FRACTION
 from indb_trees.functions.train.trainer import TrainerCall
 from indb_trees.learn.data import holdout
 from indb_trees.learn.data.source import Source
-from indb_trees.learn.settings import reported
 from indb_trees.metrics.figures import Figures, model_figures
+from indb_trees.metrics.rounding import reported
 from indb_trees.metrics.scored import scored
 from indb_trees.model.model import Model
 from indb_trees.score.rows import Rows

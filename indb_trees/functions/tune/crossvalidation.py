@@ -8,8 +8,8 @@ from indb_trees.functions.train.pipeline import TrainingPipeline
 from indb_trees.functions.train.trainer import TrainerCall
 from indb_trees.functions.train.validation import ClassWeighting
 from indb_trees.functions.tune.arguments import FUNCTION, NUM_FOLDS
-from indb_trees.functions.tune.folds import deal_folds, default_metric, measure_fold
-from indb_trees.metrics.figures import CLASS_METRICS
+from indb_trees.functions.tune.folds import deal_folds, default_objective, measure_fold
+from indb_trees.metrics.names import CLASS_METRICS
 
 _USUAL_VALUE_METRICS = ("mse", "mae", "rmse", "msle")
 _METRIC_COLUMNS = (
@@ -35,7 +35,7 @@ class CrossValidation(Job):
             source = ClassWeighting(db, call, source).apply(source)
             data = self.pipeline.bin(call, source)
         folds = deal_folds(db, call, source, call[NUM_FOLDS])
-        metrics = CLASS_METRICS if source.labels else (*_USUAL_VALUE_METRICS, default_metric(call, source))
+        metrics = CLASS_METRICS if source.labels else (*_USUAL_VALUE_METRICS, default_objective(call, source))
         rows = []
         for number, fold in enumerate(folds, 1):
             figures = measure_fold(self.pipeline, call, data, fold, metrics)

@@ -7,17 +7,18 @@ from dataclasses import dataclass
 
 from indb_trees.engines.base.database import Database
 from indb_trees.functions.common.arguments import TARGET_EVENT
-from indb_trees.functions.train.arguments import NUM_SPLITS, SEED, SPLITS_TABLE, VALIDATION_FRACTION
+from indb_trees.functions.train.arguments import NUM_BINS, NUM_SPLITS, SEED, SPLITS_TABLE, VALIDATION_FRACTION
 from indb_trees.functions.train.losses import LOSS_FUNCTION
 from indb_trees.functions.train.pipeline import TrainingPipeline
 from indb_trees.functions.train.settings import settings_of
 from indb_trees.functions.train.trainer import TrainerCall
 from indb_trees.functions.train.validation import assess, validation_split
+from indb_trees.learn.binned.table import Binned
 from indb_trees.learn.data import holdout
 from indb_trees.learn.data.source import Source
-from indb_trees.learn.settings import Fit, Progress
-from indb_trees.learn.workspace.binned import Binned
-from indb_trees.metrics.figures import Figures, own_metric
+from indb_trees.learn.trainers.default_metric import default_metric
+from indb_trees.learn.trainers.fit import Fit, Progress
+from indb_trees.metrics.figures import Figures
 from indb_trees.model.labels import class_number
 
 
@@ -35,9 +36,9 @@ def deal_folds(db: Database, call: TrainerCall, source: Source, count: int) -> l
     return [Fold(f"NOT {condition}", source.where(db, condition)) for condition in conditions]
 
 
-def default_metric(call: TrainerCall, source: Source) -> str:
+def default_objective(call: TrainerCall, source: Source) -> str:
     """Return the metric that judges this call's models unless the user names another."""
-    return own_metric(call.function.family, bool(source.labels), call.get(LOSS_FUNCTION))
+    return default_metric(call.function.family, bool(source.labels), call.get(LOSS_FUNCTION))
 
 
 def target_event(call: TrainerCall, source: Source) -> int | None:
@@ -76,7 +77,7 @@ def _training_rows(db: Database, call: TrainerCall, data: Binned, fold: Fold) ->
     """Copy a fold's training rows, in at most NumBins bins. A trainer that needs validation rows gets some of them."""
     settings = settings_of(call, data.source)
     keeps_bins = data.source.cells or NUM_SPLITS in call or SPLITS_TABLE in call
-    rows = data.subset(fold.is_training, None if keeps_bins else settings.num_bins)
+    rows = data.subset(fold.is_training, None if keeps_bins else call[NUM_BINS])
     if not (settings.needs_validation or (settings.uses_validation and VALIDATION_FRACTION in call)):
         return rows
     is_training, is_held = validation_split(db, call, rows.table, rows.source)

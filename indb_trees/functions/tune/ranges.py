@@ -15,7 +15,7 @@ from indb_trees.functions.train.trainer import TrainerCall, TrainerFamily
 from indb_trees.functions.tune.arguments import TUNE_RANGES
 from indb_trees.functions.tune.search import Range
 from indb_trees.learn.data.source import Source
-from indb_trees.learn.tree.worth import TESTS
+from indb_trees.learn.tree.settings import TESTS
 from indb_trees.syntax.nodes import Value
 
 _CLASS_MEASURES = ("gini", "entropy", "gainratio", "chisquare", "chaid")

@@ -21,8 +21,9 @@ from indb_trees.functions.tune.arguments import MAX_EVALS, MAX_TIME, SEARCH_METH
 from indb_trees.functions.tune.folds import Fold, measure_fold
 from indb_trees.functions.tune.ranges import usually_tuned
 from indb_trees.functions.tune.search import Point, Range, search
-from indb_trees.learn.workspace.binned import Binned
-from indb_trees.metrics.figures import Figures, as_loss
+from indb_trees.learn.binned.table import Binned
+from indb_trees.metrics.figures import Figures
+from indb_trees.metrics.names import as_loss
 
 # A trial is compared with the others' median at a stage once this many have reached it.
 _LEAST_COMPARED = 3

@@ -13,7 +13,7 @@ from indb_trees.functions.framework.spec import Argument
 from indb_trees.functions.framework.values import RealNumber, WholeNumber
 from indb_trees.functions.train import arguments as arg
 from indb_trees.functions.train.checks import check_against_rows, check_arguments
-from indb_trees.functions.train.losses import loss_rules
+from indb_trees.functions.train.losses import named_loss
 from indb_trees.functions.train.pipeline import TrainingPipeline
 from indb_trees.functions.train.trainer import TrainerCall
 from indb_trees.functions.train.validation import ClassWeighting, hold_out
@@ -25,12 +25,12 @@ from indb_trees.functions.tune.arguments import (
     TUNE_RANGES,
     TUNING_FOLDS,
 )
-from indb_trees.functions.tune.folds import Fold, deal_folds, default_metric, target_event
+from indb_trees.functions.tune.folds import Fold, deal_folds, default_objective, target_event
 from indb_trees.functions.tune.ranges import SearchSpace
 from indb_trees.functions.tune.search import Point, Range
 from indb_trees.functions.tune.trials import TrialHistory, TrialRunner, trial_call
 from indb_trees.learn.data.source import Source
-from indb_trees.metrics.figures import as_loss
+from indb_trees.metrics.names import as_loss
 from indb_trees.model import table as model_table
 
 
@@ -44,7 +44,7 @@ class Tuning(Job):
         self.pipeline = TrainingPipeline(self.db, call, self.tables)
         if arg.VALIDATION_TABLE in call or arg.VALIDATION_FRACTION in call:
             call.refuse(TUNING_FOLDS, reason="cannot be used with a ValidationTable or ValidationFraction")
-        if call[OBJECTIVE] == "pinball" and not loss_rules(call).takes_quantile:
+        if call[OBJECTIVE] == "pinball" and not named_loss(call).takes_quantile:
             raise call.error(OBJECTIVE, "The objective pinball needs XGBoost with LossFunction('quantile').")
         self.space = SearchSpace(call, has_fixed_bins=arg.SPLITS_TABLE in call or self.pipeline.reader.has_fixed_bins)
         return {
@@ -63,7 +63,7 @@ class Tuning(Job):
             source = pipeline.read().stored(db)
             validation = pipeline.read_validation(source)
             ranges = self._checked_ranges(source)
-            metric = call[OBJECTIVE] or default_metric(call, source)
+            metric = call[OBJECTIVE] or default_objective(call, source)
             training, folds = self._training_rows_and_folds(source, validation)
             self._check_folds(source, folds, metric)
             data = pipeline.bin(trial_call(call, self._finest_bins(ranges)), training)
@@ -116,7 +116,7 @@ class Tuning(Job):
             raise self.call.error(
                 OBJECTIVE,
                 f"The objective {metric} is undefined on {where}, where {cause}. "
-                f"{remedy} out Objective to tune by {default_metric(self.call, source)}.",
+                f"{remedy} out Objective to tune by {default_objective(self.call, source)}.",
             )
 
     def _on_rarest_class(self, source: Source) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from indb_trees.arrays import Integers
 from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.dialect import Dialect
 from indb_trees.learn.binned.layouts.dense import ListLayout, bin_type
@@ -17,7 +18,6 @@ from indb_trees.learn.binned.table import Binned, carried_items
 from indb_trees.learn.data.ranks import ranked
 from indb_trees.learn.data.sample import WORKING_ROWS
 from indb_trees.learn.data.source import Source
-from indb_trees.learn.tree.arrays import Integers
 from indb_trees.learn.tree.bins import Binning, Cuts, Levels, Scale
 from indb_trees.model.inputs import Kind, absent_as
 

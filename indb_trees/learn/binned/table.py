@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from indb_trees.arrays import Flags, Floats
 from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.results import Row
 from indb_trees.engines.base.scratch import UpdatableTable
@@ -17,7 +18,6 @@ from indb_trees.learn.binned.statistics import ONE, RowStatistics, Term
 from indb_trees.learn.data import holdout
 from indb_trees.learn.data.sample import FEW_DRAWS, rows_for_response, salt
 from indb_trees.learn.data.source import Source
-from indb_trees.learn.tree.arrays import Flags, Floats
 from indb_trees.learn.tree.bins import Binning, Cuts, Scale
 from indb_trees.learn.tree.packing import scale_for
 from indb_trees.metrics.rounding import reported

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from indb_trees.arrays import Floats, Integers
 from indb_trees.engines.base.dialect import Dialect
-from indb_trees.learn.tree.arrays import Floats, Integers
 
 _GRID_CELLS_PER_EDGE = (2, 4, 10)
 # So few edges need no grid.

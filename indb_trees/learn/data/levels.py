@@ -13,8 +13,7 @@ from indb_trees.errors import Error
 from indb_trees.learn.data.sample import salt
 from indb_trees.learn.data.source import Source
 from indb_trees.learn.data.values import InputValues
-from indb_trees.learn.tree.bins import Levels
-from indb_trees.learn.tree.bins import FEW_LEVELS
+from indb_trees.learn.tree.bins import FEW_LEVELS, Levels
 from indb_trees.model.inputs import Input, Kind, as_level
 
 # Lighter levels than these share one bin.

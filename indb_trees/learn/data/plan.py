@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+from indb_trees.arrays import Floats
 from indb_trees.engines.base.dialect import Dialect
 from indb_trees.engines.base.plan import Plan
 from indb_trees.learn.data.edge_search import EdgeSearch, binary_search
 from indb_trees.learn.data.source import Source
-from indb_trees.learn.tree.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.dialect import Dialect
-from indb_trees.learn.data.exact import steady as steady
+from indb_trees.learn.data.exact import steady
 from indb_trees.learn.data.source import Source, Weighting
 from indb_trees.learn.tree.bins import Levels
 

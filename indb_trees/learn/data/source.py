@@ -28,6 +28,11 @@ class Weighting(Enum):
     # How much the one row matters.
     IMPORTANCE = auto()
 
+    @property
+    def with_class_weights(self) -> Weighting:
+        """What the weights mean once they are multiplied by those of the classes."""
+        return self if self is Weighting.COUNTS else Weighting.IMPORTANCE
+
 
 @dataclass(frozen=True)
 class Target:
@@ -167,7 +172,7 @@ class Source:
     def with_class_weights(self, db: Database, factors: Sequence[float]) -> Source:
         """Multiply each row's weight by the factor of its class."""
         factor = db.dialect.lookup(factors, "DOUBLE", "y")
-        weighting = Weighting.COUNTS if self.weighting is Weighting.COUNTS else Weighting.IMPORTANCE
+        weighting = self.weighting.with_class_weights
         return replace(self._reweighted(f"w * {factor}"), is_weighted=True, weighting=weighting).recounted(db)
 
     def with_weights_of_ordinary_size(self, db: Database) -> Source:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.results import Row
-from indb_trees.learn.tree.packing import scale_for
 from indb_trees.learn.data.plan import BinningPlan, Grid, batches
 from indb_trees.learn.data.source import Source, Weighting
+from indb_trees.learn.tree.packing import scale_for
 from indb_trees.score.rows import absent_literal
 
 _RANGES_PER_QUERY = 25

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from indb_trees.learn.trainers.boosting.losses import LOSSES
-from indb_trees.model.model import Combine, Header
+from indb_trees.model.header import Header
 
 
 def default_metric(trainer: str, has_classes: bool, loss_function: str | None = None) -> str:
@@ -18,11 +18,7 @@ def default_metric(trainer: str, has_classes: bool, loss_function: str | None = 
 
 def default_metric_of(header: Header) -> str:
     """Return the metric for a stored model."""
-    loss_function = header.arguments.get("LossFunction")
-    if loss_function is None and header.combine is Combine.EXP_SUM:
-        # An imported model names no loss, but its link tells of counts.
-        loss_function = "poisson"
-    return default_metric(header.function, bool(header.labels), loss_function)
+    return default_metric(header.function, bool(header.labels), header.loss_function)
 
 
 def usual_metrics(header: Header) -> list[str]:

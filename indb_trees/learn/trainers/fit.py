@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from indb_trees.model.model import Combine, Distribution
+from indb_trees.model.header import Combine, Distribution
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from indb_trees.learn.tree.seeds import seeded
 from indb_trees.learn.tree.workspace import Batch
 from indb_trees.learn.workspace.bootstrap import Bootstrap
 from indb_trees.learn.workspace.out_of_bag import OutOfBag
-from indb_trees.model.model import Combine
+from indb_trees.model.header import Combine
 
 MAX_RATE = 100
 _AUTO_TREE_SIZE = 120_000

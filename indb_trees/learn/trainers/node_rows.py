@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from indb_trees.arrays import Floats, Integers
 from indb_trees.errors import Error
 from indb_trees.learn.data.source import Source
-from indb_trees.learn.tree.arrays import Floats, Integers
 from indb_trees.learn.tree.bins import Cuts, Levels, Scale
 from indb_trees.learn.tree.criteria import Criterion, Impurity, majority
 from indb_trees.learn.tree.trees import Rule, Trees
-from indb_trees.model.model import NODE_COLUMNS
+from indb_trees.model.nodes import NODE_COLUMNS
 
 MAX_NODES = 10_000_000
 _Columns = dict[str, NDArray[Any]]

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from indb_trees.arrays import Floats
 from indb_trees.learn.trainers.fit import Fit, Progress
 from indb_trees.learn.trainers.settings import PruningSettings
 from indb_trees.learn.trainers.single_tree import LeafCosts, SingleTree
-from indb_trees.learn.tree.arrays import Floats
 from indb_trees.learn.tree.pruning import PruningPath, weakest_links
 
 # Under RowSampling('auto'), cross-validation stops once its folds have held out this many rows.

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from indb_trees.arrays import Floats, Integers
 from indb_trees.learn.binned.statistics import RowStatistics, Term
 from indb_trees.learn.binned.table import Binned
 from indb_trees.learn.trainers.node_rows import NodeRows
-from indb_trees.learn.tree.arrays import Floats, Integers
 from indb_trees.learn.tree.criteria import Criterion
 from indb_trees.learn.tree.trees import Trees
 

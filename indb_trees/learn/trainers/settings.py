@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from indb_trees.learn.tree.settings import TreeSettings
-from indb_trees.model.model import Distribution
+from indb_trees.model.header import Distribution
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from indb_trees.arrays import Floats, Integers
 from indb_trees.learn.binned.table import Binned
 from indb_trees.learn.trainers.default_metric import default_metric
 from indb_trees.learn.trainers.fit import Fit, Progress
@@ -14,7 +15,6 @@ from indb_trees.learn.trainers.node_rows import NodeRows
 from indb_trees.learn.trainers.response import add_response_trees, response_statistics
 from indb_trees.learn.trainers.settings import Settings
 from indb_trees.learn.tree import pruning
-from indb_trees.learn.tree.arrays import Floats, Integers
 from indb_trees.learn.tree.candidates import all_inputs
 from indb_trees.learn.tree.criteria import response_criterion
 from indb_trees.learn.tree.grower import Grower
@@ -24,8 +24,8 @@ from indb_trees.learn.tree.trees import Trees
 from indb_trees.learn.tree.workspace import Batch
 from indb_trees.learn.workspace.batches import in_place
 from indb_trees.learn.workspace.sql_workspace import send_to_leaves
-from indb_trees.metrics.figures import leaf_losses
-from indb_trees.model.model import Combine, Distribution
+from indb_trees.metrics.row_losses import leaf_losses
+from indb_trees.model.header import Combine, Distribution
 
 _CHECKPOINT_DEPTHS = range(8, 60, 2)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from indb_trees.learn.tree.arrays import Flags, Floats, Integers
+from indb_trees.arrays import Flags, Floats, Integers
 
 # Numeric inputs pay nothing for their choice of cut, so a category of up to this many levels needs no guard either.
 FEW_LEVELS = 16

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from indb_trees.learn.tree.arrays import Flags, Hashes, Integers
+from indb_trees.arrays import Flags, Hashes, Integers
 from indb_trees.learn.tree.seeds import mixed, seeded
 
 # Up to so many inputs are shuffled for each node. Sparse rows always have more.

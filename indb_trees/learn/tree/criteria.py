@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from indb_trees.learn.tree.arrays import Flags, Floats, Integers
+from indb_trees.arrays import Flags, Floats, Integers
 
 _ROUNDING = 1e-13
 _MAX_ORDERINGS = 4

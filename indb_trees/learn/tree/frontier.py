@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from indb_trees.learn.tree.arrays import Flags, Floats, Hashes, Integers
+from indb_trees.arrays import Flags, Floats, Hashes, Integers
 from indb_trees.learn.tree.candidates import NodeCandidates
 from indb_trees.learn.tree.criteria import SecondOrder
 from indb_trees.learn.tree.seeds import mixed

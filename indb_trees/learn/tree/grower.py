@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from indb_trees.learn.tree.arrays import Flags, Floats
+from indb_trees.arrays import Flags, Floats
 from indb_trees.learn.tree.candidates import Candidates, NodeCandidates
 from indb_trees.learn.tree.frontier import Frontier, may_split
 from indb_trees.learn.tree.histogram import Histogram, per_statistic

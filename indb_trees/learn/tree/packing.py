@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from indb_trees.learn.tree.arrays import Integers
+from indb_trees.arrays import Integers
 
 _WORD_BITS = 63
 # Fractions share a word only if each row keeps so many bits.

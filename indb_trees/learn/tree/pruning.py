@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from indb_trees.learn.tree.arrays import Floats, Integers
+from indb_trees.arrays import Floats, Integers
 from indb_trees.learn.tree.criteria import Criterion, Impurity, majority
 from indb_trees.learn.tree.trees import Trees
 

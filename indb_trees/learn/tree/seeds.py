@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from indb_trees.learn.tree.arrays import Floats, Hashes, Integers
+from indb_trees.arrays import Floats, Hashes, Integers
 
 
 def mixed(seeds: Hashes, number: int | Integers) -> Hashes:

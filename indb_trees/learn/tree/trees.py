@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from indb_trees.learn.tree.arrays import Flags, Floats, Integers
+from indb_trees.arrays import Flags, Floats, Integers
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from indb_trees.learn.tree.arrays import Flags, Floats, Hashes, Integers
+from indb_trees.arrays import Flags, Floats, Hashes, Integers
 from indb_trees.learn.tree.bins import Binning
 from indb_trees.learn.tree.candidates import Candidates, NodeCandidates
 from indb_trees.learn.tree.criteria import Criterion

@@ -11,7 +11,7 @@ import numpy as np
 
 from indb_trees.learn.binned.statistics import ONE, RowStatistics, Term, packed
 from indb_trees.learn.binned.table import Binned
-from indb_trees.learn.data.sample import steady
+from indb_trees.learn.data.exact import steady
 from indb_trees.learn.tree.packing import Packing
 from indb_trees.learn.tree.workspace import Batch
 from indb_trees.learn.workspace.dispersion import dispersion_columns

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from indb_trees.arrays import Floats
 from indb_trees.learn.binned.layouts.layout import HistogramRequest
 from indb_trees.learn.binned.statistics import RowStatistics
 from indb_trees.learn.binned.table import Binned
-from indb_trees.learn.tree.arrays import Floats
 from indb_trees.learn.tree.workspace import Batch
 
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from indb_trees.arrays import Floats
 from indb_trees.learn.binned.statistics import RowStatistics, packed
 from indb_trees.learn.binned.table import Binned
-from indb_trees.learn.tree.arrays import Floats
 from indb_trees.learn.tree.histogram import per_statistic
 from indb_trees.learn.tree.trees import Trees
 from indb_trees.learn.tree.workspace import Batch

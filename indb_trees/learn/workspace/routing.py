@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from indb_trees.arrays import Flags, Integers
 from indb_trees.learn.binned.layouts.layout import Layout, node_position
-from indb_trees.learn.tree.arrays import Flags, Integers
 from indb_trees.learn.tree.bins import Binning
 from indb_trees.learn.tree.candidates import Candidates, NodeCandidates
 from indb_trees.learn.tree.trees import Rule, Trees

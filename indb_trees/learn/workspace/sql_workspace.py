@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from indb_trees.arrays import Flags, Floats, Integers
 from indb_trees.engines.base.scratch import UpdatableTable
 from indb_trees.learn.binned.layouts.layout import HistogramRequest, is_in_nodes
 from indb_trees.learn.binned.statistics import word_columns
 from indb_trees.learn.binned.table import Binned
-from indb_trees.learn.tree.arrays import Flags, Floats, Integers
 from indb_trees.learn.tree.candidates import Candidates
 from indb_trees.learn.tree.criteria import Criterion
 from indb_trees.learn.tree.histogram import CellNumbering, Histogram

@@ -234,7 +234,7 @@ def test_reasons_are_the_strongest_pushes_and_true_of_the_row(con, function, arg
         assert [strengths[reason.split()[0]] for reason in reasons] == pytest.approx(best)
         assert con.execute(f"SELECT {' AND '.join(['TRUE', *reasons])} FROM t WHERE id = {id}").fetchone() == (True,)
     monkeypatch.setattr(scoring, "MAX_COMPILED_NODES", 0)
-    monkeypatch.setattr("indb_trees.explain.reasons._WIDEST_BLOCK", 0)
+    monkeypatch.setattr("indb_trees.engines.duckdb.plans.reasons._WIDEST_BLOCK", 0)
     joined = predict(con, FACTS, f"{KEY_VALUE} Reasons(2)").sort_values("id", ignore_index=True)
     pd.testing.assert_frame_equal(joined, found)
 

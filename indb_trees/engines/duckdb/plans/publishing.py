@@ -6,12 +6,12 @@ import hashlib
 from typing import Any, cast
 
 from indb_trees.engines.base.database import Database
+from indb_trees.engines.duckdb.shipping import for_duckdb
 from indb_trees.functions.export.plan import Publisher, PublishingPlan
 from indb_trees.functions.framework.outputs import Location
 from indb_trees.functions.framework.relation import Relation
 from indb_trees.model.model import Model
 from indb_trees.model.table import is_current
-from indb_trees.score.standalone import for_duckdb
 
 # The macro's parameter. Its name also tells a published macro from any other.
 _PARAMETER = "indb_input_table"

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.templates import template
-from indb_trees.explain import reasons
 from indb_trees.explain.plan import ReasonsPlan, ReasonsTask
+
+# The most inputs that are added up side by side.
+_WIDEST_BLOCK = 48
 
 
 class DuckDBReasonsPlan(ReasonsPlan):
     """Holds a block of inputs side by side in a row, which is quicker to add up than a row for each."""
 
     def strongest_inputs(self, db: Database, task: ReasonsTask) -> str:
-        width = max(1, task.inputs) if task.inputs <= reasons._WIDEST_BLOCK else 1
+        width = max(1, task.inputs) if task.inputs <= _WIDEST_BLOCK else 1
         columns = []
         inputs = []
         for j in range(width):

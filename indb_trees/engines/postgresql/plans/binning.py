@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from indb_trees.arrays import Floats
 from indb_trees.learn.data.edge_search import EdgeSearch
 from indb_trees.learn.data.plan import BinningPlan
-from indb_trees.learn.tree.arrays import Floats
 
 
 class PostgreSQLBinningPlan(BinningPlan):

@@ -11,7 +11,7 @@ from indb_trees.errors import pointing_at
 from indb_trees.functions.framework.relation import InputTables, Relation
 from indb_trees.functions.framework.spec import Argument
 from indb_trees.functions.train import arguments as arg
-from indb_trees.functions.train.losses import LOSS_FUNCTION, loss_rules
+from indb_trees.functions.train.losses import LOSS_FUNCTION, named_loss
 from indb_trees.functions.train.trainer import TrainerCall
 from indb_trees.learn.data.source import Source, Target
 from indb_trees.model.inputs import Input, as_level
@@ -87,7 +87,7 @@ def _classifies(call: TrainerCall, response: Column) -> bool | None:
     # What each argument implies, if the call gives it.
     implications: dict[Argument[str | None], bool | None] = {
         arg.MODEL_TYPE: call[arg.MODEL_TYPE] == "classification",
-        LOSS_FUNCTION: loss_rules(call).classifies,
+        LOSS_FUNCTION: named_loss(call).classifies,
         arg.SPLIT_MEASURE: arg.MEASURE_CLASSIFIES.get(call.get(arg.SPLIT_MEASURE, "")),
         arg.RESPONSE_PROB_DIST_TYPE: True,
     }

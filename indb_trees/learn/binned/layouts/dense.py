@@ -6,9 +6,9 @@ from abc import abstractmethod
 
 import numpy as np
 
+from indb_trees.arrays import Integers
 from indb_trees.engines.base.dialect import Dialect
 from indb_trees.learn.binned.layouts.layout import HistogramRequest, Layout, cell_sql
-from indb_trees.learn.tree.arrays import Integers
 from indb_trees.learn.tree.bins import Binning, Cuts, Scale
 from indb_trees.learn.tree.candidates import Candidates, NodeCandidates
 

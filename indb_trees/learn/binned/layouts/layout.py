@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from indb_trees.arrays import Flags, Integers
 from indb_trees.engines.base.dialect import Dialect
-from indb_trees.learn.tree.arrays import Flags, Integers
 from indb_trees.learn.tree.candidates import Candidates
 from indb_trees.learn.tree.histogram import CellNumbering
 

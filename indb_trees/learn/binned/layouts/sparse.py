@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from indb_trees.arrays import Integers
 from indb_trees.engines.base.dialect import Dialect
 from indb_trees.learn.binned.layouts.layout import HistogramRequest, Layout
-from indb_trees.learn.tree.arrays import Integers
 from indb_trees.learn.tree.candidates import Candidates, NodeCandidates
 
 

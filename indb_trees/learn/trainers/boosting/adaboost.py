@@ -16,7 +16,7 @@ from indb_trees.learn.trainers.settings import Settings
 from indb_trees.learn.tree.candidates import all_inputs
 from indb_trees.learn.tree.criteria import Criterion, majority, response_criterion
 from indb_trees.learn.tree.trees import Trees
-from indb_trees.model.model import Combine
+from indb_trees.model.header import Combine
 
 # A smaller error counts as none, which gives a faultless tree a finite weight.
 _LEAST_ERROR = 1e-10

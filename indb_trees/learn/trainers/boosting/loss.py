@@ -6,15 +6,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
+from indb_trees.arrays import Floats
 from indb_trees.learn.binned.statistics import RowStatistics, Term
 from indb_trees.learn.binned.table import Binned
 from indb_trees.learn.trainers.boosting.rounds import GrownBatch
 from indb_trees.learn.trainers.settings import BoostingSettings
-from indb_trees.learn.tree.arrays import Floats
 from indb_trees.learn.tree.criteria import SecondOrder
 from indb_trees.learn.workspace.routing import NodeSql
-from indb_trees.metrics import figures as metrics
-from indb_trees.model.model import Combine
+from indb_trees.metrics import row_losses
+from indb_trees.model.header import Combine
 
 
 class Derivatives(NamedTuple):
@@ -54,6 +54,8 @@ class Loss(ABC):
     least_response: ClassVar[float | None] = None
     # For classes: whether it takes more than two, with a raw score for each.
     has_score_per_class: ClassVar[bool] = False
+    # It reads the argument Quantile.
+    takes_quantile: ClassVar[bool] = False
     # The longest Newton step. Without a penalty, a leaf of confident errors would take one without bound.
     max_step: ClassVar[float] = float("inf")
     # For regression: SQL for the response less the prediction.
@@ -91,7 +93,7 @@ class Loss(ABC):
 
     def row_accuracy(self) -> str:
         """Write SQL for whether a row's class is right, or for its squared error."""
-        return metrics.squared_error(self.residual)
+        return row_losses.squared_error(self.residual)
 
     def steps(self, grown: GrownBatch, criterion: SecondOrder, rows: Binned) -> Floats:
         """Return what each node would add at a learning rate of 1. The trees grew on `rows`."""

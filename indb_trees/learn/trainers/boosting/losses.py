@@ -7,13 +7,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from indb_trees.arrays import Floats
 from indb_trees.learn.binned.table import Binned
 from indb_trees.learn.trainers.boosting.loss import Derivatives, Loss, ResidualLoss, TreeOutput
 from indb_trees.learn.trainers.boosting.rounds import GrownBatch
-from indb_trees.learn.tree.arrays import Floats
 from indb_trees.learn.tree.criteria import SecondOrder
-from indb_trees.metrics import figures as metrics
-from indb_trees.model.model import Combine
+from indb_trees.metrics import row_losses
+from indb_trees.model.header import Combine
 
 
 class SquaredLoss(ResidualLoss):
@@ -24,7 +24,7 @@ class SquaredLoss(ResidualLoss):
         return [Derivatives("residual")]
 
     def row_loss(self) -> str:
-        return metrics.squared_error("residual")
+        return row_losses.squared_error("residual")
 
 
 class QuantileLoss(ResidualLoss):
@@ -32,6 +32,7 @@ class QuantileLoss(ResidualLoss):
 
     name = "quantile"
     metric = "pinball"
+    takes_quantile = True
 
     @property
     def quantile(self) -> float:
@@ -55,19 +56,20 @@ class QuantileLoss(ResidualLoss):
         return np.where(tree.is_split, means, of_leaves)
 
     def row_loss(self) -> str:
-        return metrics.pinball(self.dialect, "residual", self.quantile)
+        return row_losses.pinball(self.dialect, "residual", self.quantile)
 
 
 class AbsoluteLoss(QuantileLoss):
     name = "absolute"
     metric = "mae"
+    takes_quantile = False
 
     @property
     def quantile(self) -> float:
         return 0.5
 
     def row_loss(self) -> str:
-        return metrics.absolute_error("residual")
+        return row_losses.absolute_error("residual")
 
 
 class PoissonLoss(Loss):
@@ -94,7 +96,7 @@ class PoissonLoss(Loss):
         return [Derivatives("y - expected", hessian="2 * expected")]
 
     def row_loss(self) -> str:
-        return metrics.poisson_deviance("y", "expected")
+        return row_losses.poisson_deviance("y", "expected")
 
 
 class _LogLoss(Loss):
@@ -134,7 +136,7 @@ class BinomialLoss(_LogLoss):
         return [Derivatives(f"y - {p}", hessian=f"{p} * (1 - {p}) + 1e-16", has_even_hessian=True)]
 
     def row_loss(self) -> str:
-        return metrics.log_loss("1 / (1 + CASE y WHEN 1 THEN odds ELSE 1 / (odds + 1e-300) END)")
+        return row_losses.log_loss("1 / (1 + CASE y WHEN 1 THEN odds ELSE 1 / (odds + 1e-300) END)")
 
     def row_accuracy(self) -> str:
         return "((odds < 1) = (y = 1))::INTEGER"
@@ -181,7 +183,7 @@ class SoftmaxLoss(_LogLoss):
         return derivatives
 
     def row_loss(self) -> str:
-        return metrics.log_loss(f"{self.dialect.pick(self._exponentials, 'y')} / total")
+        return row_losses.log_loss(f"{self.dialect.pick(self._exponentials, 'y')} / total")
 
     def row_accuracy(self) -> str:
         return f"({self.dialect.greatest_of(self._exponentials)} = y)::INTEGER"

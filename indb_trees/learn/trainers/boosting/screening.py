@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from indb_trees.learn.tree.arrays import Flags, Integers
+from indb_trees.arrays import Flags, Integers
 from indb_trees.learn.tree.candidates import Candidates
 from indb_trees.learn.tree.trees import Trees
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from indb_trees.arrays import Floats
 from indb_trees.learn.binned.table import Binned
 from indb_trees.learn.trainers.boosting.loss import Loss, TreeOutput
 from indb_trees.learn.trainers.boosting.losses import loss_class
@@ -17,7 +18,6 @@ from indb_trees.learn.trainers.boosting.screening import Screening
 from indb_trees.learn.trainers.fit import Fit, Progress
 from indb_trees.learn.trainers.node_rows import NodeRows
 from indb_trees.learn.trainers.settings import BoostingSettings, Settings
-from indb_trees.learn.tree.arrays import Floats
 from indb_trees.learn.tree.candidates import inputs_per_round
 from indb_trees.learn.tree.criteria import SecondOrder
 from indb_trees.learn.tree.split import monotone

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from indb_trees.learn.tree.arrays import Flags, Integers
+from indb_trees.arrays import Flags, Integers
 from indb_trees.learn.tree.histogram import run_starts
 from indb_trees.learn.tree.split.context import TIE, Splits
 from indb_trees.learn.tree.split.histograms import InputHistograms, Ordering

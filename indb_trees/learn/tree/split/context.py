@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 from numpy.typing import NDArray
 
-from indb_trees.learn.tree.arrays import Flags, Floats, Integers
+from indb_trees.arrays import Flags, Floats, Integers
 from indb_trees.learn.tree.bins import Binning
 from indb_trees.learn.tree.candidates import Candidates, NodeCandidates
 from indb_trees.learn.tree.criteria import Criterion

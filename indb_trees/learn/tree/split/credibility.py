@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from indb_trees.learn.tree.arrays import Floats, Integers
+from indb_trees.arrays import Floats, Integers
 from indb_trees.learn.tree.bins import FEW_LEVELS
 
 

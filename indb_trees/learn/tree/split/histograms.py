@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from indb_trees.learn.tree.arrays import Flags, Floats, Integers
+from indb_trees.arrays import Flags, Floats, Integers
 from indb_trees.learn.tree.criteria import SecondOrder
 from indb_trees.learn.tree.histogram import Histogram, run_starts
 from indb_trees.learn.tree.split.context import SearchContext

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from indb_trees.learn.tree.arrays import Floats, Integers
+from indb_trees.arrays import Floats, Integers
 from indb_trees.learn.tree.settings import TESTS
 from indb_trees.learn.tree.split.context import SearchContext
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from indb_trees.learn.tree.arrays import Flags, Floats, Integers
+from indb_trees.arrays import Flags, Floats, Integers
 from indb_trees.learn.tree.histogram import run_starts
 from indb_trees.learn.tree.split.context import TIE, Splits
 from indb_trees.learn.tree.split.histograms import InputHistograms, Ordering

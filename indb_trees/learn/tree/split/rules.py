@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from indb_trees.learn.tree.arrays import Integers
+from indb_trees.arrays import Integers
 from indb_trees.learn.tree.bins import Cuts, Levels
 from indb_trees.learn.tree.split.context import TIE, SearchContext
 from indb_trees.learn.tree.split.histograms import InputHistograms

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from indb_trees.learn.tree.arrays import Floats, Integers
+from indb_trees.arrays import Floats, Integers
 from indb_trees.learn.tree.bins import Binning, Levels, Scale
 from indb_trees.learn.tree.trees import Rule
 
