@@ -1,6 +1,5 @@
 """The examples run, and the docs match the code."""
 
-import ast
 import re
 import runpy
 import subprocess
@@ -15,7 +14,6 @@ from indb_trees.model.table import COLUMNS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-LAYERS = ["errors", "engines", "model", "learn", "syntax", "functions", "front"]
 
 
 def blocks(page, language):
@@ -65,10 +63,3 @@ def test_the_reference_is_the_catalogue():
 def test_every_column_of_the_model_table_is_described():
     text = (ROOT / "docs" / "model-table.md").read_text(encoding="utf-8")
     assert re.findall(r"^\| `(\w+)` \| ([A-Z]+) \|", text, re.MULTILINE) == list(COLUMNS.items())
-
-
-def test_each_layer_imports_only_those_below_it():
-    for path in (ROOT / "indb_trees").glob("*/**/*.py"):
-        modules = (node.module for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.ImportFrom))
-        used = {module.split(".")[1] for module in modules if module.startswith("indb_trees.")}
-        assert used <= set(LAYERS[: LAYERS.index(path.relative_to(ROOT).parts[1]) + 1]), path

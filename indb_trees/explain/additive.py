@@ -28,7 +28,7 @@ class Additive:
 
 def additive(model: Model) -> Additive:
     """Return a model's scores as sums. A median is explained as the weighted mean of its trees."""
-    if model.is_foreign:
+    if model.is_teradata_layout:
         raise Error("A model in Teradata's layout can score, but cannot be explained.")
     combiner = Combiner(model)
     values = combiner.added_by()

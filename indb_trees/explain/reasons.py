@@ -14,13 +14,13 @@ from indb_trees.explain.plan import ReasonsPlan, ReasonsTask
 from indb_trees.explain.wording import Wording
 from indb_trees.model.model import Model
 from indb_trees.score.predictions import predictions
-from indb_trees.score.rows import Rows, named_items, sparse_value
+from indb_trees.score.rows import ScoringRows, named_items, sparse_value
 
 _PHRASE_COLUMNS = {"step": "INTEGER", "phrase": "VARCHAR"}
 _PUSH_COLUMNS = {"id": "INTEGER", "slot": "INTEGER", "step": "INTEGER", "push": "DOUBLE"}
 
 
-def with_reasons(db: Database, model: Model, table: str, rows: Rows, count: int) -> str:
+def with_reasons(db: Database, model: Model, table: str, rows: ScoringRows, count: int) -> str:
     """Write a query over scratch tables, with the columns of `predictions` and `reason_1` onwards.
 
     `table` is a FROM item of the stored model.
@@ -72,7 +72,7 @@ def _leaf_ids(dialect: Dialect, model: Model, scored: str) -> str:
     return f"SELECT row_id, root + leaf::INTEGER * {outputs} + decided AS id FROM ({query}) AS q"
 
 
-def _reason(wording: Wording, rows: Rows, rank: int) -> str:
+def _reason(wording: Wording, rows: ScoringRows, rank: int) -> str:
     """Write a row's reason of this rank: the step's rule for a number, or else its level, or that it is missing."""
     dialect, model = wording.dialect, wording.model
     slot = f"slot_{rank}"
@@ -87,7 +87,7 @@ def _reason(wording: Wording, rows: Rows, rank: int) -> str:
     )
 
 
-def _value_in(dialect: Dialect, model: Model, rows: Rows, slot: str, categorical: bool) -> str:
+def _value_in(dialect: Dialect, model: Model, rows: ScoringRows, slot: str, categorical: bool) -> str:
     """Write the row's text or number for the input in a slot, or NULL if that input is of the other sort."""
     are_text = [item.kind.is_categorical for item in model.used_inputs]
     if rows.is_sparse:

@@ -7,10 +7,10 @@ from indb_trees.model.combiner import Combiner
 from indb_trees.model.model import Model
 from indb_trees.model.table import store
 from indb_trees.score.predictions import predictions
-from indb_trees.score.rows import Rows
+from indb_trees.score.rows import ScoringRows
 
 
-def scored(db: Database, model: Model, values: Rows) -> str:
+def scored(db: Database, model: Model, values: ScoringRows) -> str:
     """Store predictions as `model_figures` takes them, in a scratch table. The rows carry `y` and then their weight."""
     dialect = db.dialect
     labels = model.header.labels

@@ -27,9 +27,9 @@ class Model:
     # Rules that lead to `node` if its parent's input is missing. `output` is the rank, and `gain` the agreement.
     surrogates: pd.DataFrame | None = None
     # It was read from Teradata's layout, so no table holds these nodes.
-    is_foreign: bool = False
+    is_teradata_layout: bool = False
     # Inputs to read from the rows, besides those that rules test.
-    also_used: tuple[str, ...] = ()
+    extra_inputs: tuple[str, ...] = ()
 
     @cached_property
     def rules(self) -> pd.DataFrame:
@@ -82,7 +82,7 @@ class Model:
     @cached_property
     def used_inputs(self) -> list[Input]:
         """The inputs that scoring reads, in the header's order."""
-        names = {*self.rules["input"].dropna(), *self.also_used}
+        names = {*self.rules["input"].dropna(), *self.extra_inputs}
         return [item for item in self.header.inputs if item.name in names]
 
     @cached_property

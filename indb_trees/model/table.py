@@ -113,7 +113,7 @@ def typed_nodes(dialect: Dialect, relation: str, surrogates: bool = False, intac
 
 def is_current(dialect: Dialect, relation: str, model: Model) -> str:
     """Write a condition that holds while `relation` still holds `model`."""
-    if model.is_foreign:
+    if model.is_teradata_layout:
         columns, fingerprint = model.header.teradata_fingerprint
         return f"{teradata.fingerprint(dialect, relation, columns)} = {dialect.text(fingerprint)}"
     pattern = dialect.text(f"%{_checksum_of(model)}%")

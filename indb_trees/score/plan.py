@@ -10,7 +10,7 @@ from indb_trees.engines.base.dialect import Column
 from indb_trees.engines.base.plan import Plan
 from indb_trees.model.model import Model
 from indb_trees.score.compiled import compiled_list_scores
-from indb_trees.score.rows import Rows, dense_rows
+from indb_trees.score.rows import ScoringRows, dense_rows
 from indb_trees.score.task import ScoringTask
 
 
@@ -28,6 +28,8 @@ class ScoringPlan(Plan):
         """Write the scores of any task, however large its model."""
         return compiled_list_scores(self.dialect, task)
 
-    def view_rows(self, model: Model, relation: str, carried: Sequence[Column], inputs: Sequence[Column]) -> Rows:
+    def view_rows(
+        self, model: Model, relation: str, carried: Sequence[Column], inputs: Sequence[Column]
+    ) -> ScoringRows:
         """Return the dense rows to score, for SQL that a view stores."""
         return dense_rows(self.dialect, model, relation, carried, inputs)

@@ -11,7 +11,7 @@ from indb_trees.model.combiner import Combiner
 from indb_trees.model.model import Model
 from indb_trees.score.compiled import compiled_list_scores, compiled_scores
 from indb_trees.score.plan import ScoringPlan
-from indb_trees.score.rows import Rows
+from indb_trees.score.rows import ScoringRows
 from indb_trees.score.task import ScoringTask
 
 # Past these, planning an expression costs more than the other scorer's slower rows.
@@ -23,7 +23,7 @@ MAX_COMPILED_ATTRIBUTES = 100
 def predictions(
     dialect: Dialect,
     model: Model,
-    rows: Rows,
+    rows: ScoringRows,
     model_table: Callable[[], str] | None = None,
     *,
     per_tree: bool = False,
@@ -36,7 +36,7 @@ def predictions(
     `with_leaves`. A caller that `reads_all_rows` has no filter that could be pushed below a CASE.
     """
     # A table in Teradata's layout holds no nodes.
-    node_table = None if model.is_foreign else model_table
+    node_table = None if model.is_teradata_layout else model_table
     task = ScoringTask(Combiner(model), rows, node_table, per_tree, with_leaves)
     scorer = _choose_scorer(ScoringPlan.of(dialect), task, reads_all_rows)
 
@@ -57,7 +57,7 @@ def _choose_scorer(plan: ScoringPlan, task: ScoringTask, reads_all_rows: bool) -
     return partial(compiled_scores, plan.dialect)
 
 
-def _is_large(plan: ScoringPlan, model: Model, rows: Rows) -> bool:
+def _is_large(plan: ScoringPlan, model: Model, rows: ScoringRows) -> bool:
     most_inputs = MAX_COMPILED_ATTRIBUTES if rows.is_sparse else plan.dialect.most_columns
     return (
         len(model.rules) > MAX_COMPILED_NODES

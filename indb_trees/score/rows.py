@@ -12,7 +12,7 @@ from indb_trees.score.matching import input_value
 
 
 @dataclass(frozen=True)
-class Rows:
+class ScoringRows:
     """A query with the columns `c0`, `c1`, ... that pass to the output, and the values of the model's used inputs.
 
     Dense rows hold each input in `x{slot}`. Sparse rows hold the lists `slots`, `numbers` and `texts`.
@@ -43,15 +43,15 @@ def value_items(values: Sequence[str]) -> list[str]:
     return [f"{value} AS x{slot}" for slot, value in enumerate(values)]
 
 
-def rows_from(relation: str, carried: Sequence[str], values: Sequence[str]) -> Rows:
+def rows_from(relation: str, carried: Sequence[str], values: Sequence[str]) -> ScoringRows:
     """Return dense rows, given SQL over a FROM item for each carried column and each used input."""
     items = [f"{sql} AS c{index}" for index, sql in enumerate(carried)] + value_items(values)
-    return Rows(f"SELECT {', '.join(items) or '1'} FROM {relation}", len(carried))
+    return ScoringRows(f"SELECT {', '.join(items) or '1'} FROM {relation}", len(carried))
 
 
 def dense_rows(
     dialect: Dialect, model: Model, relation: str, carried: Sequence[Column], inputs: Sequence[Column]
-) -> Rows:
+) -> ScoringRows:
     """Return the rows of a FROM item, in which `inputs` are the columns of the model's used inputs."""
     values = [
         input_value(dialect, model, item, dialect.name(column.name), column)
@@ -68,7 +68,7 @@ def sparse_rows(
     ids: Sequence[Column],
     attribute: Sequence[Column],
     value: Column,
-) -> Rows:
+) -> ScoringRows:
     """Return a row for each id of key-value input. An id whose rows differ in a carried column gets the least value."""
     name = attribute_name(dialect, attribute)
     keys = {f"k{index}": identity(dialect, dialect.name(column.name), column) for index, column in enumerate(ids)}
@@ -89,7 +89,7 @@ def sparse_rows(
     }
     query = f"SELECT {', '.join(named_items(cells))} FROM {relation}"
     query = f"SELECT {', '.join(named_items(columns))} FROM ({query}) AS q GROUP BY {', '.join(keys)}"
-    return Rows(query, len(carried), is_sparse=True)
+    return ScoringRows(query, len(carried), is_sparse=True)
 
 
 def _cell_value(dialect: Dialect, model: Model, value: Column, categorical: bool) -> str:
@@ -105,17 +105,19 @@ def _cell_value(dialect: Dialect, model: Model, value: Column, categorical: bool
     return f"CASE {whens} END"
 
 
-def densified(dialect: Dialect, model: Model, rows: Rows) -> Rows:
+def densified(dialect: Dialect, model: Model, rows: ScoringRows) -> ScoringRows:
     """Return the same rows with a column for each used input."""
     if not rows.is_sparse:
         return rows
     values = [
         sparse_value(dialect, model, str(slot), item.kind.is_categorical) for slot, item in enumerate(model.used_inputs)
     ]
-    return Rows(f"SELECT {', '.join(rows.carried_columns + value_items(values))} FROM ({rows.sql}) AS q", rows.carried)
+    return ScoringRows(
+        f"SELECT {', '.join(rows.carried_columns + value_items(values))} FROM ({rows.sql}) AS q", rows.carried
+    )
 
 
-def listed(dialect: Dialect, model: Model, rows: Rows) -> str:
+def listed(dialect: Dialect, model: Model, rows: ScoringRows) -> str:
     """Write a query of the carried columns and `rows.lists`, for a scorer that finds each input by its slot."""
     if rows.is_sparse:
         return rows.sql
@@ -129,7 +131,7 @@ def listed(dialect: Dialect, model: Model, rows: Rows) -> str:
     return f"SELECT {', '.join(items)} FROM ({rows.sql}) AS q"
 
 
-def listed_value(dialect: Dialect, model: Model, rows: Rows, slot: str, categorical: bool) -> str:
+def listed_value(dialect: Dialect, model: Model, rows: ScoringRows, slot: str, categorical: bool) -> str:
     """Write the number or the text that a row of `listed` has for the input in a slot."""
     if rows.is_sparse:
         return sparse_value(dialect, model, slot, categorical)

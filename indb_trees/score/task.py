@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from indb_trees.model.combiner import Combiner
 from indb_trees.model.model import Model
-from indb_trees.score.rows import Rows
+from indb_trees.score.rows import ScoringRows
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class ScoringTask:
     """
 
     combiner: Combiner
-    rows: Rows
+    rows: ScoringRows
     # Makes a FROM item of the model's node table, if there can be one.
     node_table: Callable[[], str] | None
     # Each row also gets one for each tree alone. The column `tree` names it, and is NULL for the whole model.

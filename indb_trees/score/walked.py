@@ -14,7 +14,7 @@ from indb_trees.model.model import Model
 from indb_trees.model.nodes import Node, TreeNodes
 from indb_trees.score.leaves import scores_from_leaves, term_tables
 from indb_trees.score.plan import ScoringPlan
-from indb_trees.score.rows import Rows, listed, listed_value
+from indb_trees.score.rows import ScoringRows, listed, listed_value
 from indb_trees.score.task import ScoringTask
 
 
@@ -40,7 +40,7 @@ class WalkingScoringPlan(ScoringPlan, ABC):
         leaves = self.mapped(self._walk(task.model, rows), "reached", "-1 - reached")
         return scores_from_leaves(dialect, task, query, leaves, _MappedTerms(self, task.combiner))
 
-    def _walk(self, model: Model, rows: Rows) -> str:
+    def _walk(self, model: Model, rows: ScoringRows) -> str:
         """Write a list of the exit at which a row leaves each tree."""
         dialect = self.dialect
         graph = _TestGraph(model)
@@ -52,7 +52,7 @@ class WalkingScoringPlan(ScoringPlan, ABC):
         step = dialect.lookup(exits, "INTEGER", f"3 * here + coalesce({outcome}, 2)")
         return self.walked(starts, step, max(graph.lengths))
 
-    def _outcome(self, model: Model, rows: Rows, tests: Sequence[_Test]) -> str:
+    def _outcome(self, model: Model, rows: ScoringRows, tests: Sequence[_Test]) -> str:
         """Write the outcome of the test numbered `here`: 0 or 1, or NULL if the row lacks the value."""
         dialect = self.dialect
         slot = dialect.lookup([test.slot for test in tests], "INTEGER", "here")

@@ -210,7 +210,7 @@ def test_validation_rows(other, function, arguments, note):
 @pytest.mark.parametrize("function", ["XGBoost", "AdaBoost"])
 def test_sampled_training_is_about_as_good(con, other, function, monkeypatch):
     monkeypatch.setattr("indb_trees.learn.data.sample.WORKING_ROWS", 10_000)
-    monkeypatch.setattr("indb_trees.learn.trainers.rounds._MOST_SAMPLE_ROWS", 4_000)
+    monkeypatch.setattr("indb_trees.learn.trainers.boosting.rounds._MOST_SAMPLE_ROWS", 4_000)
     frame, errors = mixed_table(30_000, "binary"), []
     for own in (con, other):
         load(own, frame)

@@ -199,7 +199,7 @@ def test_the_limits_on_inputs_nodes_and_nesting(con, monkeypatch):
     with pytest.raises(Error, match="nest more than"):
         con.execute("FROM " + "Predict (ON (FROM " * 300 + "t" + ") ON m)" * 300)
     load(con, mixed_table())
-    monkeypatch.setattr("indb_trees.learn.trainers.nodes.MAX_NODES", 500)
+    monkeypatch.setattr("indb_trees.learn.trainers.node_rows.MAX_NODES", 500)
     with pytest.raises(Error, match="past 500 nodes"):
         train(con, "XGBoost")
 

@@ -11,7 +11,7 @@ from indb_trees.engines.duckdb.target import DuckDBTarget
 from indb_trees.model.model import Model
 from indb_trees.model.nodes import NODE_COLUMNS
 from indb_trees.score.predictions import predictions
-from indb_trees.score.rows import Rows, value_items
+from indb_trees.score.rows import ScoringRows, value_items
 from indb_trees.score.standalone import output_columns, output_items, values_of_any_types
 
 # While they pass through the scorer, the table's columns have this before their names.
@@ -20,7 +20,7 @@ _PASSING = "passing "
 _DESCRIPTIVE = {"size", "cover", "impurity", "gain", "label"}
 
 
-class _WholeRows(Rows):
+class _WholeRows(ScoringRows):
     """Rows that carry all of a table's columns, whatever those turn out to be."""
 
     @property

@@ -10,7 +10,7 @@ from indb_trees.model.inputs import Input, Kind
 from indb_trees.model.model import Model
 from indb_trees.score.matching import input_value
 from indb_trees.score.predictions import predictions
-from indb_trees.score.rows import Rows, value_items
+from indb_trees.score.rows import ScoringRows, value_items
 from indb_trees.score.standalone import output_columns, output_items, possible_families, value_of_any_type
 
 
@@ -33,7 +33,7 @@ def for_postgresql(model: Model, table: tuple[str, ...]) -> str:
     return f"SELECT {TABLE}.*, {names} FROM {target.table(table)}, LATERAL ({scored}) AS indb_scores"
 
 
-def _current_row(target: PostgreSQLTarget, model: Model) -> Rows:
+def _current_row(target: PostgreSQLTarget, model: Model) -> ScoringRows:
     """Return the inputs of the current row of `TABLE`."""
     values = []
     converted = {}
@@ -47,7 +47,7 @@ def _current_row(target: PostgreSQLTarget, model: Model) -> Rows:
             values.append(value_of_any_type(target, model, slot))
         if is_converted:
             converted[slot] = possible_families(model, item)
-    return Rows(f"SELECT {', '.join(value_items(values))} FROM {target.sources(converted)} OFFSET 0", 0)
+    return ScoringRows(f"SELECT {', '.join(value_items(values))} FROM {target.sources(converted)} OFFSET 0", 0)
 
 
 def _may_be_boolean(model: Model, item: Input) -> bool:

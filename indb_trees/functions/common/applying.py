@@ -25,13 +25,13 @@ from indb_trees.functions.common.arguments import (
 from indb_trees.functions.framework.relation import Relation
 from indb_trees.functions.framework.running import Runner
 from indb_trees.functions.framework.spec import Argument
-from indb_trees.learn.data.keyvalue import MAX_ATTRIBUTES, MAX_PIVOTED
+from indb_trees.learn.data.reading.key_value import MAX_ATTRIBUTES, MAX_PIVOTED
 from indb_trees.model import table as model_table
 from indb_trees.model.header import Header
 from indb_trees.model.inputs import Kind
 from indb_trees.model.model import Model
 from indb_trees.score.plan import ScoringPlan
-from indb_trees.score.rows import Rows, attribute_name, dense_rows, densified, sparse_rows
+from indb_trees.score.rows import ScoringRows, attribute_name, dense_rows, densified, sparse_rows
 
 _TEXT_TYPES = ("VARCHAR", "ENUM")
 
@@ -81,20 +81,20 @@ class AppliedModel(ABC):
         """The names of the inputs that get a column each in an explanation."""
 
     @abstractmethod
-    def rows(self, relation: str, carried: Sequence[Column]) -> Rows:
+    def rows(self, relation: str, carried: Sequence[Column]) -> ScoringRows:
         """Write the query of the rows to score. `relation` is a FROM item of `data`."""
 
-    def view_rows(self, relation: str) -> Rows:
+    def view_rows(self, relation: str) -> ScoringRows:
         """Like `rows`, for SQL that is stored in a view."""
         return self.rows(relation, self.carried)
 
-    def rows_as_columns(self, carried: Sequence[Column]) -> Rows:
+    def rows_as_columns(self, carried: Sequence[Column]) -> ScoringRows:
         """Like `rows`, with a column for each used input whatever the layout."""
         return densified(self.dialect, self.model, self.rows(self.data.sql, carried))
 
     def also_read(self, names: Sequence[str]) -> None:
         """Count these inputs as used, although no rule may test them."""
-        self.model = replace(self.model, also_used=tuple(names))
+        self.model = replace(self.model, extra_inputs=tuple(names))
 
     def inputs_in(self, key: Argument[list[str] | None]) -> list[str]:
         """Return the names that an argument lists, spelt as the model spells those that it has."""
@@ -134,10 +134,10 @@ class AppliedToDense(AppliedModel):
     def explained_inputs(self) -> list[str]:
         return [item.name for item in self.model.header.inputs]
 
-    def rows(self, relation: str, carried: Sequence[Column]) -> Rows:
+    def rows(self, relation: str, carried: Sequence[Column]) -> ScoringRows:
         return dense_rows(self.dialect, self.model, relation, carried, self._used_columns())
 
-    def view_rows(self, relation: str) -> Rows:
+    def view_rows(self, relation: str) -> ScoringRows:
         return ScoringPlan.of(self.dialect).view_rows(self.model, relation, self.carried, self._used_columns())
 
     def _names_in(self, key: Argument[list[str] | None]) -> list[str]:
@@ -176,7 +176,7 @@ class AppliedToKeyValue(AppliedModel):
         # There may be very many attributes.
         return [item.name for item in self.model.used_inputs]
 
-    def rows(self, relation: str, carried: Sequence[Column]) -> Rows:
+    def rows(self, relation: str, carried: Sequence[Column]) -> ScoringRows:
         return sparse_rows(self.dialect, self.model, relation, carried, self.ids, self._attribute, self._value)
 
     def _names_in(self, key: Argument[list[str] | None]) -> list[str]:

@@ -14,7 +14,7 @@ from indb_trees.model.header import Header
 from indb_trees.model.inputs import Kind, read, read_label, unreadable
 from indb_trees.model.labels import Classes
 from indb_trees.model.model import Model
-from indb_trees.score.rows import Rows
+from indb_trees.score.rows import ScoringRows
 
 
 class UnusableRows(Error):
@@ -72,7 +72,7 @@ class Observed:
     unknown: list[str]
 
 
-def observed_rows(db: Database, model: Model, values: Rows, response: Column, weight: Column | None) -> Observed:
+def observed_rows(db: Database, model: Model, values: ScoringRows, response: Column, weight: Column | None) -> Observed:
     """Store and check dense rows that carry the response, and then any weight. The model's arguments weigh classes."""
     dialect, header = db.dialect, model.header
     answer = label_of(dialect, "c0", response) if header.labels else checked_number(dialect, "c0", response)

@@ -18,13 +18,13 @@ from indb_trees.functions.explain.sampling import MAX_ROWS, SEED, draw_sample
 from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job, ProgressDisplay
 from indb_trees.functions.framework.spec import optional
 from indb_trees.functions.framework.values import COLUMNS, WholeNumber
-from indb_trees.learn.data.ranks import ranked
+from indb_trees.learn.data.binning.ranks import ranked
 from indb_trees.model.header import Distribution
 from indb_trees.model.inputs import Input, Kind
 from indb_trees.model.model import Model
 from indb_trees.model.times import time_text
 from indb_trees.score.predictions import predictions
-from indb_trees.score.rows import Rows
+from indb_trees.score.rows import ScoringRows
 
 _USUAL_POINTS = 20
 _USUAL_LEVELS = 100
@@ -193,7 +193,7 @@ class DependenceCurves:
         dialect, header = self._dialect, self._model.header
         values = ", ".join(f"point AS {x}" if column == x else column for column in self._columns.values())
         changed = f"SELECT spot AS c0, {values} FROM {self._sample.table} CROSS JOIN {points} WHERE place < {count}"
-        scored = predictions(dialect, self._model, Rows(changed, 1), lambda: self._model_table)
+        scored = predictions(dialect, self._model, ScoringRows(changed, 1), lambda: self._model_table)
         total = "1"
         if header.distribution is Distribution.RAWCOUNT:
             total = dialect.total([f"p{k}" for k in range(header.outputs)])

@@ -22,7 +22,7 @@ class ForestEvaluation(Query):
 
     def query(self, inline: bool, is_stored: bool) -> str:
         table = self.tables[MODEL_ALONE]
-        if load_model(self).is_foreign:
+        if load_model(self).is_teradata_layout:
             raise Error(f"{self.call.function.name} takes a model of ours.", table.span)
         nodes = typed_nodes(self.dialect, table.from_item(inline))
         levels = self.call[NUM_LEVELS]

@@ -18,7 +18,7 @@ from indb_trees.functions.explain.sampling import MAX_ROWS, SEED, DrawnSample, d
 from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job, ProgressDisplay
 from indb_trees.functions.framework.spec import input_role, optional
 from indb_trees.functions.framework.values import COLUMN, PROPER_SHARE
-from indb_trees.learn.data.exact import steady
+from indb_trees.learn.data.exact import rounded_total
 from indb_trees.learn.data.sample import salt
 from indb_trees.learn.trainers.default_metric import default_metric_of
 from indb_trees.metrics.figures import model_figures
@@ -26,7 +26,7 @@ from indb_trees.metrics.names import as_loss
 from indb_trees.metrics.rounding import reported
 from indb_trees.metrics.scored import scored
 from indb_trees.model.model import Model
-from indb_trees.score.rows import Rows
+from indb_trees.score.rows import ScoringRows
 
 INPUT_TABLE = input_role("InputTable input", "Rows with their response, dense or key-value.")
 RESPONSE_COLUMN = optional("ResponseColumn", COLUMN, "Otherwise the column that the model was trained on.")
@@ -45,7 +45,7 @@ class FeatureImportance(Job):
         call = self.call
         applied = apply_model(self) if INPUT_TABLE in call else None
         self.model = applied.model if applied else load_model(self)
-        if self.model.is_foreign:
+        if self.model.is_teradata_layout:
             raise Error("A model in Teradata's layout has no gains.", self.tables[MODEL].span)
         self.permutation = PermutationImportance(applied) if applied else None
         columns = {"feature": "VARCHAR", "importance": "DOUBLE", "splits": "BIGINT", "cover": "DOUBLE"}
@@ -138,7 +138,7 @@ class PermutationImportance:
         group = "y" if header.labels else "0"
         grouped = f"SELECT k, sum(w) FROM (SELECT {group} AS k, w FROM {observed.rows}) AS q GROUP BY k"
         sums: dict[int, float] = dict(db.rows(grouped))
-        totals = [steady(sums.get(k, 0)) for k in range(header.outputs)]
+        totals = [rounded_total(sums.get(k, 0)) for k in range(header.outputs)]
         rarity = f"{db.dialect.lookup(totals, 'DOUBLE', group)} / w"
         return draw_sample(db, self._call, observed.rows, ["y", "w", *self._input_columns], rarity)
 
@@ -162,7 +162,7 @@ class PermutationImportance:
         items = ["own.y AS c0", "counted AS c1"]
         items += [f"other.{name}" if name == shuffled else f"own.{name}" for name in self._input_columns]
         with db.scratch.space():
-            predictions = scored(db, model, Rows(f"SELECT {', '.join(items)} FROM {paired}", 2))
+            predictions = scored(db, model, ScoringRows(f"SELECT {', '.join(items)} FROM {paired}", 2))
             figure = model_figures(db, model.header, predictions, [metric])[metric]
         if math.isnan(figure):
             cause = "MaxRows leaves out a class" if model.header.labels else UNDEFINED_BY_PREDICTION

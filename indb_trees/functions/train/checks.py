@@ -10,7 +10,7 @@ from indb_trees.functions.common.objectives import check_objective
 from indb_trees.functions.train import arguments as arg
 from indb_trees.functions.train.losses import check_base_score, check_class_count, check_response_range, named_loss
 from indb_trees.functions.train.trainer import TrainerCall
-from indb_trees.learn.data.keyvalue import MAX_PIVOTED
+from indb_trees.learn.data.reading.key_value import MAX_PIVOTED
 from indb_trees.learn.data.source import Source
 from indb_trees.learn.trainers.node_rows import MAX_NODES
 from indb_trees.learn.tree.bins import Levels, Scale

@@ -6,7 +6,7 @@ from indb_trees.functions.common.arguments import CLASS_WEIGHTS
 from indb_trees.functions.train.arguments import DISPLAY_NUM_PROCESSED_ROWS, OUTPUT_TABLE
 from indb_trees.functions.train.pipeline import TrainedModel
 from indb_trees.functions.train.trainer import TrainerCall
-from indb_trees.learn.data.levels import MAX_LEVELS
+from indb_trees.learn.data.binning.levels import MAX_LEVELS
 from indb_trees.learn.data.source import Source, Weighting
 from indb_trees.learn.tree.bins import Levels
 
@@ -54,7 +54,7 @@ def _on_rows(call: TrainerCall, source: Source) -> list[str]:
 def _on_inputs(source: Source) -> list[str]:
     messages = []
     for title, categorical in (("Numeric", False), ("Categorical", True)):
-        names = [source.inputs[j].name for j in source.numbered(categorical)]
+        names = [source.inputs[j].name for j in source.input_numbers(categorical)]
         listed = ", ".join(names[:_MOST_NAMES_LISTED])
         if len(names) > _MOST_NAMES_LISTED:
             listed += f" and {len(names) - _MOST_NAMES_LISTED} more"

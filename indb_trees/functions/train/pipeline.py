@@ -23,7 +23,7 @@ from indb_trees.functions.train.trainer import TrainerCall
 from indb_trees.functions.train.validation import ClassWeighting, assess, hold_out
 from indb_trees.learn.binned.prepare import bin_like, prepare
 from indb_trees.learn.binned.table import Binned
-from indb_trees.learn.data.counts import in_pieces, with_heavy_weights_read
+from indb_trees.learn.data.reading.counts import in_pieces, with_heavy_weights_read
 from indb_trees.learn.data.source import Source
 from indb_trees.learn.trainers.default_metric import usual_metrics
 from indb_trees.learn.trainers.fit import Fit, Progress

@@ -18,7 +18,7 @@ from indb_trees.metrics.figures import Figures, model_figures
 from indb_trees.metrics.rounding import reported
 from indb_trees.metrics.scored import scored
 from indb_trees.model.model import Model
-from indb_trees.score.rows import Rows
+from indb_trees.score.rows import ScoringRows
 
 
 def validation_split(db: Database, call: TrainerCall, rows: str, source: Source) -> tuple[str, str]:
@@ -56,18 +56,18 @@ def assess(db: Database, model: Model, source: Source, metrics: Sequence[str], e
     return {name: reported(figure) for name, figure in figures.items()}
 
 
-def _rows_to_score(db: Database, model: Model, source: Source) -> Rows:
+def _rows_to_score(db: Database, model: Model, source: Source) -> ScoringRows:
     """Write the query of the response, the weight and the inputs that the model uses."""
     dialect = db.dialect
     positions = {item.name: j for j, item in enumerate(model.header.inputs)}
     used = [positions[item.name] for item in model.used_inputs]
     if not source.cells:
         items = "".join(f", x{j} AS x{slot}" for slot, j in enumerate(used))
-        return Rows(f"SELECT y AS c0, w AS c1{items} FROM {source.rows}", 2)
+        return ScoringRows(f"SELECT y AS c0, w AS c1{items} FROM {source.rows}", 2)
     slots = np.full(len(positions), -1)
     slots[used] = np.arange(len(used))
     cells = {"slots": dialect.lookup(slots.tolist(), "INTEGER", "input"), "numbers": "number", "texts": "text"}
     items = ", ".join(f"{dialect.collected(sql)} AS {name}" for name, sql in cells.items())
     lists = f"SELECT rid, {items} FROM {source.cells} GROUP BY rid"
     query = f"SELECT y AS c0, w AS c1, slots, numbers, texts FROM {source.rows} LEFT JOIN ({lists}) AS q2 USING (rid)"
-    return Rows(query, 2, is_sparse=True)
+    return ScoringRows(query, 2, is_sparse=True)

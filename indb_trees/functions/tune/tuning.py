@@ -76,7 +76,7 @@ class Tuning(Job):
             if not runner.history.trials:
                 raise
         if arg.OUTPUT_TABLE in call:
-            everything = source.joined(db, validation) if validation else source
+            everything = source.concatenated(db, validation) if validation else source
             self._publish_model(runner.history.best.point, everything, progress)
         self._publish_trials(runner.history, metric, has_classes=bool(source.labels))
 

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from indb_trees.engines.base.database import Database
 from indb_trees.learn.binned.storing import stored_binned
 from indb_trees.learn.binned.table import Binned
-from indb_trees.learn.data.cuts import quantile_cuts, teradata_cuts
-from indb_trees.learn.data.levels import find_levels, mostly_distinct
+from indb_trees.learn.data.binning.levels import find_levels, mostly_distinct
+from indb_trees.learn.data.binning.quantile_cuts import quantile_cuts
+from indb_trees.learn.data.binning.teradata_cuts import teradata_cuts
 from indb_trees.learn.data.sample import working_rows, working_set
 from indb_trees.learn.data.source import Source
 from indb_trees.learn.tree.bins import Cuts, Levels, Scale
@@ -45,7 +46,7 @@ def prepare(db: Database, source: Source, settings: BinningSettings) -> Binned:
         source, for_cuts, levels = _sampled(db, source, settings, sample_size)
     else:
         for_cuts = source
-        levels = find_levels(db, source, source.numbered(categorical=True), settings.listed_categories)
+        levels = find_levels(db, source, source.input_numbers(categorical=True), settings.listed_categories)
 
     if cuts is None:
         cuts = quantile_cuts(db, for_cuts, settings.num_bins)
@@ -67,7 +68,7 @@ def _sampled(
     """Return a sample to train on, a smaller one to choose cuts from, and the levels of the categories."""
     # Counting every value of such an input would take longer than all else, and the sample holds few of them.
     distinct = mostly_distinct(db, source)
-    others = [input for input in source.numbered(categorical=True) if input not in distinct]
+    others = [input for input in source.input_numbers(categorical=True) if input not in distinct]
     levels = find_levels(db, source, others, settings.listed_categories)
     sample, for_cuts = working_set(
         db, source, levels, size, seed=settings.seed, num_bins=settings.num_bins, for_forest=settings.for_forest

@@ -15,7 +15,7 @@ from indb_trees.learn.binned.layouts.dense import ListLayout, bin_type
 from indb_trees.learn.binned.layouts.sparse import SparseLayout
 from indb_trees.learn.binned.plan import GrowthPlan
 from indb_trees.learn.binned.table import Binned, carried_items
-from indb_trees.learn.data.ranks import ranked
+from indb_trees.learn.data.binning.ranks import ranked
 from indb_trees.learn.data.sample import WORKING_ROWS
 from indb_trees.learn.data.source import Source
 from indb_trees.learn.tree.bins import Binning, Cuts, Levels, Scale

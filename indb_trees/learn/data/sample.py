@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.dialect import Dialect
-from indb_trees.learn.data.exact import steady
+from indb_trees.learn.data.exact import rounded_total
 from indb_trees.learn.data.source import Source, Weighting
 from indb_trees.learn.tree.bins import Levels
 
@@ -37,7 +37,7 @@ def rows_for_response(db: Database, rows: str, weight: str, classes: int) -> int
     y = "y"
     if classes:
         sizes = db.rows(f"SELECT y, sum({weight}) FROM {rows} GROUP BY y")
-        _, commonest = max((steady(size), class_number) for class_number, size in sizes)
+        _, commonest = max((rounded_total(size), class_number) for class_number, size in sizes)
         y = f"(y = {commonest})::INTEGER * {number(1)}"
     mean = _rounded_mean(db, rows, weight, y)
     deviation = f"{weight} * abs({y} - {number(mean)})"
@@ -45,8 +45,10 @@ def rows_for_response(db: Database, rows: str, weight: str, classes: int) -> int
     if not mean_deviation:
         return 0
     # For a class with the share p, this is about 1 / (4 p).
-    (unevenness,) = db.row(f"SELECT avg(pow({deviation} / {number(steady(mean_deviation))} + 1e-9, 2)) FROM {rows}")
-    return round(4 * _RARE_ROWS * steady(unevenness))
+    (unevenness,) = db.row(
+        f"SELECT avg(pow({deviation} / {number(rounded_total(mean_deviation))} + 1e-9, 2)) FROM {rows}"
+    )
+    return round(4 * _RARE_ROWS * rounded_total(unevenness))
 
 
 def working_rows(db: Database, source: Source, for_forest: bool) -> int | None:
@@ -75,7 +77,7 @@ def working_set(
 def _share_of_sample(db: Database, source: Source, for_forest: bool) -> str:
     """Write SQL for the part of a sample that a row deserves. Some is shared out evenly, the rest by the response."""
     number = db.dialect.number
-    total_weight = steady(source.total_weight)
+    total_weight = rounded_total(source.total_weight)
     if not for_forest:
         return f"w * ({number(1 / total_weight)} + {_rarity(db, source, total_weight)}) / 2"
     even = number(1 / source.count)
@@ -89,7 +91,7 @@ def _chances_for_rare_levels(dialect: Dialect, source: Source, levels: dict[int,
     if source.cells:
         return []
     counted = {j: found for j, found in levels.items() if found.names}
-    usual_chance = wanted / steady(source.total_weight)
+    usual_chance = wanted / rounded_total(source.total_weight)
     chances = []
     for j, found in counted.items():
         quota = wanted / (2 * len(counted) * len(found.names))
@@ -117,7 +119,7 @@ def _drawn(dialect: Dialect, source: Source, chance: str, seed: int) -> Source:
 
 def _stored_for_cuts(db: Database, sample: Source) -> Source:
     """Copy a sample's weights and numeric inputs to a scratch table, if one can hold them."""
-    inputs = ["rid"] if sample.cells else [f"x{j}" for j in sample.numbered(categorical=False)]
+    inputs = ["rid"] if sample.cells else [f"x{j}" for j in sample.input_numbers(categorical=False)]
     query = f"SELECT {', '.join(['w', *inputs])} FROM {sample.rows}"
     rows = f"({query}) AS q" if sample.is_too_wide(db) else db.scratch.create("sample", query)
     (total_weight,) = db.row(f"SELECT sum(w) FROM {rows}")
@@ -129,13 +131,13 @@ def _rarity(db: Database, source: Source, total_weight: float) -> str:
     dialect = db.dialect
     if source.labels:
         weights = db.rows(f"SELECT sum(w) FROM {source.rows} GROUP BY y ORDER BY y ASC")
-        return dialect.lookup((1 / (steady(weight) * len(weights)) for (weight,) in weights), "DOUBLE", "y")
+        return dialect.lookup((1 / (rounded_total(weight) * len(weights)) for (weight,) in weights), "DOUBLE", "y")
     mean = _rounded_mean(db, source.rows, "w", "y")
     deviation = f"abs(y - {dialect.number(mean)})"
     (total_deviation,) = db.row(f"SELECT sum(w * {deviation}) FROM {source.rows}")
     if not total_deviation:
         return dialect.number(1 / total_weight)
-    return f"{deviation} / {dialect.number(steady(total_deviation))}"
+    return f"{deviation} / {dialect.number(rounded_total(total_deviation))}"
 
 
 def _rounded_mean(db: Database, rows: str, weight: str, value: str) -> float:
@@ -143,5 +145,5 @@ def _rounded_mean(db: Database, rows: str, weight: str, value: str) -> float:
     mean, deviation = db.row(f"SELECT sum({weight} * {value}) / sum({weight}), stddev_pop({value}) FROM {rows}")
     if not deviation:
         return float(mean)
-    unit = steady(deviation)
+    unit = rounded_total(deviation)
     return float(round(mean / unit, 4) * unit)

@@ -35,7 +35,7 @@ class Weighting(Enum):
 
 
 @dataclass(frozen=True)
-class Target:
+class ResponseColumns:
     """The user's columns for the response and the weight, and how to read the response."""
 
     response: Column
@@ -118,7 +118,7 @@ class Source:
     def input_columns(self) -> list[str]:
         return [f"x{j}" for j in range(len(self.inputs))]
 
-    def numbered(self, categorical: bool) -> list[int]:
+    def input_numbers(self, categorical: bool) -> list[int]:
         """Return the numbers of the categorical inputs, or of the numeric ones."""
         return [j for j, item in enumerate(self.inputs) if item.kind.is_categorical == categorical]
 
@@ -154,7 +154,7 @@ class Source:
             return self
         return self.with_rows(db.scratch.create("rows", f"SELECT {self.items()} FROM {self.rows}"))
 
-    def joined(self, db: Database, other: Source) -> Source:
+    def concatenated(self, db: Database, other: Source) -> Source:
         """Return these rows and those of `other`, which has the same inputs. The ids are left behind."""
         left_behind = {"response", *id_columns(self.ids)}
         both = replace(self, columns=tuple(name for name in self.columns if name not in left_behind))

@@ -11,7 +11,7 @@ import numpy as np
 
 from indb_trees.learn.binned.statistics import ONE, RowStatistics, Term, packed
 from indb_trees.learn.binned.table import Binned
-from indb_trees.learn.data.exact import steady
+from indb_trees.learn.data.exact import rounded_total
 from indb_trees.learn.tree.packing import Packing
 from indb_trees.learn.tree.workspace import Batch
 from indb_trees.learn.workspace.dispersion import dispersion_columns
@@ -100,5 +100,5 @@ def _sampling_rate(data: Binned, statistics: RowStatistics, totals: list[float],
     parts = [dialect.number(size * _EVEN_SHARE / data.source.count)]
     for term, total, share in zip(statistics.terms, totals, shares, strict=True):
         if total > _LEAST_TOTAL:
-            parts.append(f"abs({term.sql}) * {dialect.varying(size * share / steady(total))}")
+            parts.append(f"abs({term.sql}) * {dialect.varying(size * share / rounded_total(total))}")
     return " + ".join(parts)

@@ -81,7 +81,7 @@ class _TreeReader:
             base_score=(0.0,) * len(self.labels),
             distribution=Distribution.RAWCOUNT,
         )
-        return Model(header, nodes, is_foreign=True)
+        return Model(header, nodes, is_teradata_layout=True)
 
     def _nodes(self) -> list[_NodeColumns]:
         """Return the tree's nodes, breadth first."""

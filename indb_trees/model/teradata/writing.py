@@ -21,7 +21,7 @@ _MEASURE_COLUMNS = {"entropy": "entropy", "gainratio": "entropy", "chisquare": "
 def tree_columns(model: Model) -> dict[str, str]:
     """Return the columns of `write_tree`, with their types."""
     header = model.header
-    if header.function != "DecisionTree" or not header.labels or model.is_foreign or not model.is_binary:
+    if header.function != "DecisionTree" or not header.labels or model.is_teradata_layout or not model.is_binary:
         raise Error(
             "Teradata's layout holds one DecisionTree of ours that classifies, with two branches and no surrogates."
         )

@@ -106,14 +106,14 @@ def test_a_long_training_holds_few_locks_in_a_transaction(server):
 @pytest.mark.parametrize("begin", ["SELECT 1", "BEGIN"])
 def test_training_sees_one_snapshot(server, url, begin, monkeypatch):
     train(server, "DecisionTree", "IDColumn('id')", out="before")
-    original = indb_trees.learn.workspace.prepare.find_levels
+    original = indb_trees.learn.binned.prepare.find_levels
 
     def after_a_change(*arguments):
         with psycopg.connect(url) as another:
             another.execute("UPDATE t SET amount = -amount, shop = 'closed'")
         return original(*arguments)
 
-    monkeypatch.setattr("indb_trees.learn.workspace.prepare.find_levels", after_a_change)
+    monkeypatch.setattr("indb_trees.learn.binned.prepare.find_levels", after_a_change)
     server.execute(begin)
     train(server, "DecisionTree", "IDColumn('id')")
     assert_same_trees(nodes(server), nodes(server, "before"))

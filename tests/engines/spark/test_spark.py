@@ -69,7 +69,7 @@ def test_plans_lineage_caches_and_jobs_stay_bounded(cluster, spark, monkeypatch)
 def test_a_failure_leaves_nothing_and_keeps_the_old_model(cluster, spark, monkeypatch):
     train(cluster, "DecisionTree", TREE)
     before, old = held(spark), nodes(cluster)
-    monkeypatch.setattr(Grower, "_branch", lambda *_: 1 / 0)
+    monkeypatch.setattr(Grower, "_splits", lambda *_: 1 / 0)
     with pytest.raises(indb_trees.InternalError, match="ZeroDivisionError"):
         train(cluster, "XGBoost")
     assert held(spark) == before

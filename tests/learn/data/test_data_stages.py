@@ -7,14 +7,17 @@ import pandas as pd
 import pytest
 from support import load
 
-from indb_trees.learn.data import holdout, keyvalue, values
-from indb_trees.learn.data.columns import read_dense
-from indb_trees.learn.data.cuts import quantile_cuts, teradata_cuts
-from indb_trees.learn.data.keyvalue import Facts, read_key_value
-from indb_trees.learn.data.levels import find_levels
-from indb_trees.learn.data.plan import BinningPlan
-from indb_trees.learn.data.ranks import ranked
-from indb_trees.learn.data.source import Target
+from indb_trees.learn.data import holdout
+from indb_trees.learn.data.binning import values
+from indb_trees.learn.data.binning.levels import find_levels
+from indb_trees.learn.data.binning.plan import BinningPlan
+from indb_trees.learn.data.binning.quantile_cuts import quantile_cuts
+from indb_trees.learn.data.binning.ranks import ranked
+from indb_trees.learn.data.binning.teradata_cuts import teradata_cuts
+from indb_trees.learn.data.reading import key_value as keyvalue
+from indb_trees.learn.data.reading.dense import read_dense
+from indb_trees.learn.data.reading.key_value import KeyValueTable, read_key_value
+from indb_trees.learn.data.source import ResponseColumns
 from indb_trees.model.inputs import Kind
 
 
@@ -40,7 +43,7 @@ def dense(loaded):
 
     def read(frame):
         db, columns = loaded(frame)
-        target = Target(columns.pop("y"), columns.pop("w", None), classify=True)
+        target = ResponseColumns(columns.pop("y"), columns.pop("w", None), classify=True)
         ids = [columns.pop("id")] if "id" in columns else []
         inputs = [(column, Kind.of(column, column.type == "VARCHAR")) for column in columns.values()]
         return db, read_dense(db, "t", target, inputs, ids)
@@ -160,9 +163,9 @@ def key_value(loaded, absent):
     facts = pd.MultiIndex.from_product([range(5), range(8), list("abc")], names=["shop", "day", "att"]).to_frame(False)
     facts = facts.assign(val=random.integers(1, 9, 120).astype(float), y=facts["day"] % 2).sample(80, random_state=0)
     db, columns = loaded(facts)
-    given = Facts("t", [columns["shop"], columns["day"]], [columns["att"]], columns["val"], (), absent, None)
+    given = KeyValueTable("t", [columns["shop"], columns["day"]], [columns["att"]], columns["val"], (), absent, None)
     expected = facts.pivot(index=["shop", "day", "y"], columns="att", values="val")
-    source = read_key_value(db, given, Target(columns["y"], None, classify=True))
+    source = read_key_value(db, given, ResponseColumns(columns["y"], None, classify=True))
     return db, source, expected if absent is None else expected.fillna(float(absent))
 
 
@@ -178,7 +181,7 @@ def test_key_value_input_is_pivoted_as_pandas_does(loaded, absent):
 def test_cells_that_are_not_pivoted_have_the_cuts_of_their_columns(loaded, absent, monkeypatch):
     monkeypatch.setattr(keyvalue, "MAX_PIVOTED", 0)
     db, source, expected = key_value(loaded, absent)
-    for rows in (source, source.joined(db, source)):
+    for rows in (source, source.concatenated(db, source)):
         for name, cuts in zip(expected, quantile_cuts(db, rows, bins=20).values(), strict=True):
             x = np.unique(expected[name].dropna())
             np.testing.assert_array_equal(cuts.edges, (x[:-1] + x[1:]) / 2)

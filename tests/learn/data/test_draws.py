@@ -9,7 +9,8 @@ from support import SMALL, TRAINERS, assert_same_trees, load, mixed_table, nodes
 
 from indb_trees import Error
 from indb_trees.learn.data import sample
-from indb_trees.learn.trainers import forest, rounds
+from indb_trees.learn.trainers import forest
+from indb_trees.learn.trainers.boosting import rounds
 
 # The first rows are identical. Each way of keying leaves them with one key, or with none.
 KEYS = {

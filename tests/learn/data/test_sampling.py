@@ -6,7 +6,8 @@ import pytest
 from support import assert_same_trees, leaves_reached, load, mixed_table, nodes, scores, train
 
 from indb_trees.learn.data import sample
-from indb_trees.learn.trainers import forest, rounds
+from indb_trees.learn.trainers import forest
+from indb_trees.learn.trainers.boosting import rounds
 
 
 @pytest.fixture(autouse=True)

@@ -12,7 +12,7 @@ from support import assert_same_trees, leaves_reached, load, mixed_table, nodes,
 
 import indb_trees
 from indb_trees import Error
-from indb_trees.learn.trainers import rounds
+from indb_trees.learn.trainers.boosting import rounds
 from indb_trees.score import predictions as scoring
 
 

@@ -5,8 +5,8 @@ import pytest
 from support import load, mixed_table, nodes, train
 
 from indb_trees.learn.binned.prepare import BinningSettings, prepare
-from indb_trees.learn.data.columns import read_dense
-from indb_trees.learn.data.source import Target
+from indb_trees.learn.data.reading.dense import read_dense
+from indb_trees.learn.data.source import ResponseColumns
 from indb_trees.learn.trainers.boosting.loss import TreeOutput
 from indb_trees.learn.trainers.boosting.losses import LOSSES
 from indb_trees.learn.trainers.settings import BoostingSettings
@@ -25,7 +25,7 @@ def test_the_derivatives_are_those_of_the_loss(con, name):
     load_rows_for(con, LOSSES[name])
     with con._session.database() as db, db.scratch.space():
         columns = {column.name: column for column in db.columns("t")}
-        target = Target(columns["y"], None, LOSSES[name].classifies)
+        target = ResponseColumns(columns["y"], None, LOSSES[name].classifies)
         source = read_dense(db, "t", target, [(columns["grade"], Kind.NUMBER)], [columns["id"]])
         data = prepare(db, source, BinningSettings(num_bins=8, seed=1))
         loss = LOSSES[name](data, BoostingSettings(quantile=0.3))

@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from support import SMALL, TRAINERS, assert_same_trees, leaves_reached, load, mixed_table, nodes, predict, scores, train
 
 from indb_trees import Error
-from indb_trees.learn.trainers import decision_tree
+from indb_trees.learn.trainers import pruned_tree
 from indb_trees.learn.tree.pruning import pessimistic_errors
 
 
@@ -59,7 +59,7 @@ def test_cross_validation_estimates_the_error_on_new_rows(con, is_value):
 
 
 def test_a_large_table_needs_only_some_folds_unless_told(con, monkeypatch):
-    monkeypatch.setattr(decision_tree, "ENOUGH_HELD_OUT", 200)
+    monkeypatch.setattr(pruned_tree, "ENOUGH_HELD_OUT", 200)
     load(con, noisy(1000))
     assert "2 of 10 folds" in pruned(con, "Prune('costcomplexity')")[0]
     assert "10 of 10 folds" in pruned(con, "Prune('costcomplexity') RowSampling('none')")[0]

@@ -89,7 +89,7 @@ def test_every_row_reaches_the_leaf_that_counted_it_under_every_scorer(
 def test_the_general_search_agrees_with_the_quick_one(con, response, monkeypatch):
     load(con, mixed_table(response=response))
     train(con, "DecisionTree", "IDColumn('id')", out="quick")
-    monkeypatch.setattr("indb_trees.learn.tree.splits.is_plain_gain", lambda settings: False)
+    monkeypatch.setattr("indb_trees.learn.tree.split.search.is_binary_by_gain", lambda settings: False)
     train(con, "DecisionTree", "IDColumn('id')")
     assert_same_trees(nodes(con), nodes(con, "quick"), tolerance=1e-9)
 

@@ -11,9 +11,9 @@ from indb_trees.learn.binned.layouts.dense import ColumnLayout, ListLayout
 from indb_trees.learn.binned.plan import GrowthPlan
 from indb_trees.learn.binned.prepare import BinningSettings, prepare
 from indb_trees.learn.binned.statistics import word_columns
-from indb_trees.learn.data.columns import read_dense
-from indb_trees.learn.data.keyvalue import Facts, read_key_value
-from indb_trees.learn.data.source import Target
+from indb_trees.learn.data.reading.dense import read_dense
+from indb_trees.learn.data.reading.key_value import KeyValueTable, read_key_value
+from indb_trees.learn.data.source import ResponseColumns
 from indb_trees.learn.trainers.response import response_statistics
 from indb_trees.learn.tree.candidates import inputs_per_node
 from indb_trees.learn.tree.criteria import response_criterion
@@ -48,9 +48,11 @@ def binned(con, response, layout, monkeypatch):
     monkeypatch.setattr("indb_trees.engines.duckdb.plans.growth._FEW_ROWS", 0)
     with con._session.database() as db, db.scratch.space():
         columns = {column.name: column for column in db.columns("t")}
-        target, ids = Target(columns.pop("y"), None, response != "values"), [columns.pop("id")]
+        target, ids = ResponseColumns(columns.pop("y"), None, response != "values"), [columns.pop("id")]
         if layout == "sparse":
-            source = read_key_value(db, Facts("t", ids, [columns["word"]], columns["cell"], (), "0", None), target)
+            source = read_key_value(
+                db, KeyValueTable("t", ids, [columns["word"]], columns["cell"], (), "0", None), target
+            )
             assert source.cells
         else:
             inputs = [(column, Kind.of(column, column.type == "VARCHAR")) for column in columns.values()]

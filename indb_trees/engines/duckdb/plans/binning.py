@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from indb_trees.learn.data.plan import BinningPlan, Grid, batches
+from indb_trees.learn.data.binning.plan import BinningPlan, Grid, batches
 from indb_trees.learn.data.source import Source
 
 _INPUTS_PER_QUERY = 25

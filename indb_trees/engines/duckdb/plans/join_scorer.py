@@ -9,7 +9,7 @@ from indb_trees.engines.base.templates import template
 from indb_trees.model.combiner import Combiner, TreeTerms
 from indb_trees.model.model import Model
 from indb_trees.model.table import typed_nodes
-from indb_trees.score.rows import Rows, listed, listed_value, named_items
+from indb_trees.score.rows import ScoringRows, listed, listed_value, named_items
 from indb_trees.score.task import ScoringTask
 
 
@@ -74,7 +74,7 @@ def _splits(model: Model, ranks: list[int]) -> str:
     return template(__file__, "score_general_splits", level_slots=level_slots)
 
 
-def _steps(dialect: Dialect, model: Model, rows: Rows, ranks: list[int]) -> str:
+def _steps(dialect: Dialect, model: Model, rows: ScoringRows, ranks: list[int]) -> str:
     """Write a common table for each level of the trees."""
     parts = {
         "values": ", ".join(rows.lists),
@@ -85,7 +85,7 @@ def _steps(dialect: Dialect, model: Model, rows: Rows, ranks: list[int]) -> str:
     return "".join(steps)
 
 
-def _child(dialect: Dialect, model: Model, rows: Rows, ranks: list[int]) -> str:
+def _child(dialect: Dialect, model: Model, rows: ScoringRows, ranks: list[int]) -> str:
     """Write the id of the node to which a split sends a row."""
     if not ranks:
         listing = "NULL"
@@ -113,7 +113,7 @@ def _ranks_with_levels(model: Model) -> list[int]:
     return ranks
 
 
-def _level_join(dialect: Dialect, model: Model, rows: Rows, rank: int) -> str:
+def _level_join(dialect: Dialect, model: Model, rows: ScoringRows, rank: int) -> str:
     """Write a join that gives, as `listing_{rank}.id`, the branch whose rule of this rank lists the row's level."""
     name = f"listing_{rank}"
     level = dialect.bytewise(f"{name}.level")

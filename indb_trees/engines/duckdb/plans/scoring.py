@@ -10,7 +10,7 @@ from indb_trees.engines.duckdb.plans.join_scorer import joined_scores
 from indb_trees.engines.duckdb.target import DuckDBTarget
 from indb_trees.model.model import Model
 from indb_trees.score.plan import ScoringPlan
-from indb_trees.score.rows import Rows, rows_from
+from indb_trees.score.rows import ScoringRows, rows_from
 from indb_trees.score.standalone import values_of_any_types
 from indb_trees.score.task import ScoringTask
 
@@ -25,7 +25,9 @@ class DuckDBScoringPlan(ScoringPlan):
         assert task.node_table is not None
         return joined_scores(self.dialect, task, task.node_table())
 
-    def view_rows(self, model: Model, relation: str, carried: Sequence[Column], inputs: Sequence[Column]) -> Rows:
+    def view_rows(
+        self, model: Model, relation: str, carried: Sequence[Column], inputs: Sequence[Column]
+    ) -> ScoringRows:
         """Return rows that read columns of any types, because a view's table may be made anew with others."""
         values = values_of_any_types(DuckDBTarget([column.name for column in inputs]), model)
         names = [self.dialect.name(column.name) for column in carried]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from indb_trees.arrays import Floats
-from indb_trees.learn.data.edge_search import EdgeSearch
-from indb_trees.learn.data.plan import BinningPlan
+from indb_trees.learn.data.binning.edge_search import EdgeSearch
+from indb_trees.learn.data.binning.plan import BinningPlan
 
 
 class PostgreSQLBinningPlan(BinningPlan):

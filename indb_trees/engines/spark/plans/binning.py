@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from indb_trees.learn.data.plan import BinningPlan
+from indb_trees.learn.data.binning.plan import BinningPlan
 
 
 class SparkBinningPlan(BinningPlan):

@@ -10,8 +10,8 @@ from indb_trees.functions.framework.spec import Argument
 from indb_trees.functions.train import arguments as arg
 from indb_trees.functions.train.reading.reader import TrainingReader
 from indb_trees.functions.train.trainer import TrainerCall
-from indb_trees.learn.data.columns import read_dense
-from indb_trees.learn.data.source import Source, Target
+from indb_trees.learn.data.reading.dense import read_dense
+from indb_trees.learn.data.source import ResponseColumns, Source
 from indb_trees.model.inputs import Input, Kind
 from indb_trees.syntax.nodes import Value
 
@@ -46,7 +46,7 @@ class DenseReader(TrainingReader):
     def typed_columns(self, source: Source) -> dict[str, Column]:
         return {column.name.rstrip(" "): column for column in self.input_columns}
 
-    def _read(self, target: Target, inputs: tuple[Input, ...]) -> Source:
+    def _read(self, target: ResponseColumns, inputs: tuple[Input, ...]) -> Source:
         return read_dense(self.db, self.table.sql, target, list(self._kinds.items()), self._row_key)
 
     def _sequence_columns(self) -> list[Column]:

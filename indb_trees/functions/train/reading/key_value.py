@@ -9,8 +9,8 @@ from indb_trees.functions.framework.relation import InputTables, Relation
 from indb_trees.functions.train import arguments as arg
 from indb_trees.functions.train.reading.reader import TrainingReader
 from indb_trees.functions.train.trainer import TrainerCall
-from indb_trees.learn.data.keyvalue import Facts, read_key_value
-from indb_trees.learn.data.source import Source, Target
+from indb_trees.learn.data.reading.key_value import KeyValueTable, read_key_value
+from indb_trees.learn.data.source import ResponseColumns, Source
 from indb_trees.model.inputs import Input
 from indb_trees.model.labels import label_value
 from indb_trees.score.rows import attribute_name
@@ -53,8 +53,8 @@ class KeyValueReader(TrainingReader):
             raise self.call.error(arg.ABSENT_VALUE, f"AbsentValue is '{text}', but the values are booleans.")
         return "true" if truth else "false"
 
-    def _read(self, target: Target, inputs: tuple[Input, ...]) -> Source:
-        facts = Facts(
+    def _read(self, target: ResponseColumns, inputs: tuple[Input, ...]) -> Source:
+        facts = KeyValueTable(
             relation=self.table.sql,
             ids=self.ids,
             attribute=self._attribute,

@@ -13,7 +13,7 @@ from indb_trees.functions.framework.spec import Argument
 from indb_trees.functions.train import arguments as arg
 from indb_trees.functions.train.losses import LOSS_FUNCTION, named_loss
 from indb_trees.functions.train.trainer import TrainerCall
-from indb_trees.learn.data.source import Source, Target
+from indb_trees.learn.data.source import ResponseColumns, Source
 from indb_trees.model.inputs import Input, as_level
 
 
@@ -67,11 +67,11 @@ class TrainingReader(ABC):
         return as_level(text)
 
     @abstractmethod
-    def _read(self, target: Target, inputs: tuple[Input, ...]) -> Source:
+    def _read(self, target: ResponseColumns, inputs: tuple[Input, ...]) -> Source:
         """Read the rows. `inputs` are those of the training rows, if these are validation rows."""
 
 
-def _target(call: TrainerCall, table: Relation) -> Target:
+def _target(call: TrainerCall, table: Relation) -> ResponseColumns:
     response = table.one(call, arg.RESPONSE_COLUMN)
     if response.family is Family.OTHER:
         message = f"The response {response.name} is {response.type}, which cannot be predicted."
@@ -79,7 +79,7 @@ def _target(call: TrainerCall, table: Relation) -> Target:
     weight = table.one_if_given(call, arg.WEIGHT_COLUMN)
     if arg.WEIGHTED in call and call[arg.WEIGHTED] != bool(weight):
         raise call.error(arg.WEIGHTED, "Weighted must be true with a WeightColumn, and false without one.")
-    return Target(response, weight, _classifies(call, response))
+    return ResponseColumns(response, weight, _classifies(call, response))
 
 
 def _classifies(call: TrainerCall, response: Column) -> bool | None:

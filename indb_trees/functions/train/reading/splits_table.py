@@ -32,7 +32,7 @@ def given_cuts(reader: TrainingReader, source: Source) -> dict[int, Cuts] | None
         db.rows(f"SELECT attribute, {dialect.collected('edge')} FROM ({pairs}) AS q GROUP BY 1")
     )
     cuts = {}
-    for j in source.numbered(categorical=False):
+    for j in source.input_numbers(categorical=False):
         name = source.inputs[j].name
         edges = listed.get(name, [])
         if None in edges or not 0 < len(edges) <= MAX_GIVEN_CUTS:

@@ -16,9 +16,9 @@ import numpy as np
 from indb_trees.arrays import Floats, Integers
 from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.dialect import Dialect
-from indb_trees.learn.data.plan import Grid
+from indb_trees.learn.data.binning.plan import Grid
+from indb_trees.learn.data.binning.values import InputValues, ValueRange
 from indb_trees.learn.data.source import Source
-from indb_trees.learn.data.values import InputValues, ValueRange
 from indb_trees.learn.tree.bins import Cuts
 
 _GRID_CELLS = 8_000

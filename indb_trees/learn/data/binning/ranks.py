@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from indb_trees.arrays import Floats
 from indb_trees.engines.base.dialect import Dialect
-from indb_trees.learn.data.plan import BinningPlan
+from indb_trees.learn.data.binning.plan import BinningPlan
 
 
 def ranked(dialect: Dialect, rows: str, edges: Mapping[str, Floats]) -> tuple[str, dict[str, str]]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.results import Row
-from indb_trees.learn.data.plan import BinningPlan, Grid, batches
+from indb_trees.learn.data.binning.plan import BinningPlan, Grid, batches
 from indb_trees.learn.data.source import Source, Weighting
 from indb_trees.learn.tree.packing import scale_for
 from indb_trees.score.rows import absent_literal
@@ -39,7 +39,7 @@ class InputValues:
     def __init__(self, db: Database, source: Source, categorical: bool) -> None:
         self.db = db
         self.source = source
-        self.inputs = source.numbered(categorical)
+        self.inputs = source.input_numbers(categorical)
         self._plan = BinningPlan.of(db.dialect)
 
         self.weight_scale: float = 1

@@ -12,8 +12,8 @@ from indb_trees.learn.data.source import (
     MAX_CLASSES,
     MAX_MAGNITUDE,
     MAX_UNREQUESTED_CLASSES,
+    ResponseColumns,
     Source,
-    Target,
     Weighting,
     id_columns,
 )
@@ -38,7 +38,7 @@ class _Survey(NamedTuple):
 class _ResponseSql:
     """SQL over the columns `response` and `w`."""
 
-    def __init__(self, dialect: Dialect, target: Target) -> None:
+    def __init__(self, dialect: Dialect, target: ResponseColumns) -> None:
         self.dialect = dialect
         self.target = target
         column = target.response
@@ -87,7 +87,7 @@ class _ResponseSql:
         return self.dialect.level_number(self.label, labels)
 
 
-def response_items(dialect: Dialect, target: Target) -> list[str]:
+def response_items(dialect: Dialect, target: ResponseColumns) -> list[str]:
     """Write the select items that give the user's response and weight the names `response` and `w`."""
     response = identity(dialect, dialect.name(target.response.name), target.response)
     weight = "1"
@@ -103,7 +103,9 @@ def not_a_number_message(dialect: Dialect, name: str, value: str, where_to_list:
     return f"concat('The numeric input ', {name}, {holds}, {dialect.cast(value, 'VARCHAR')}, {advice})"
 
 
-def with_response(db: Database, rows: str, target: Target, inputs: tuple[Input, ...], ids: int) -> tuple[Source, str]:
+def with_response(
+    db: Database, rows: str, target: ResponseColumns, inputs: tuple[Input, ...], ids: int
+) -> tuple[Source, str]:
     """Return the rows that have a response and a positive weight, and the condition that picks them.
 
     `rows` is a FROM item with `key`, the id columns, `response`, `w` and `problem`: a message to raise, or NULL.
@@ -140,7 +142,7 @@ def with_response(db: Database, rows: str, target: Target, inputs: tuple[Input, 
     return source, condition
 
 
-def _check(survey: _Survey, target: Target) -> None:
+def _check(survey: _Survey, target: ResponseColumns) -> None:
     response, weight = target.response, target.weight
     if survey.problem:
         raise Error(survey.problem)

@@ -10,8 +10,8 @@ import pandas as pd
 from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.dialect import Column, Dialect, Family
 from indb_trees.errors import Error, suggestion
-from indb_trees.learn.data.response import not_a_number_message, response_items, with_response
-from indb_trees.learn.data.source import Source, Target, id_columns
+from indb_trees.learn.data.reading.response import not_a_number_message, response_items, with_response
+from indb_trees.learn.data.source import ResponseColumns, Source, id_columns
 from indb_trees.model.inputs import Input, Kind, absent_as, identity, read, unreadable
 from indb_trees.score.rows import absent_literal, attribute_name
 
@@ -21,7 +21,7 @@ MAX_PIVOTED = 64
 
 
 @dataclass(frozen=True)
-class Facts:
+class KeyValueTable:
     """The user's key-value table, and what its columns mean."""
 
     # A FROM item.
@@ -38,7 +38,9 @@ class Facts:
     responses: str | None
 
 
-def read_key_value(db: Database, facts: Facts, target: Target, inputs: tuple[Input, ...] = ()) -> Source:
+def read_key_value(
+    db: Database, facts: KeyValueTable, target: ResponseColumns, inputs: tuple[Input, ...] = ()
+) -> Source:
     """Check key-value input, and return a row for each id. Given `inputs`, other attributes are left out."""
     snapshot = db.scratch.create("facts", _snapshot_query(db.dialect, facts, target))
     ids = db.scratch.create("ids", _ids_query(db.dialect, facts, target, snapshot))
@@ -60,7 +62,7 @@ def _id_text(dialect: Dialect, ids: Sequence[str]) -> str:
     return f"concat_ws(', ', {texts})"
 
 
-def _snapshot_query(dialect: Dialect, facts: Facts, target: Target) -> str:
+def _snapshot_query(dialect: Dialect, facts: KeyValueTable, target: ResponseColumns) -> str:
     """Write a query of the user's rows under generated names: the ids, `attribute`, `cell` and any response."""
     items = _id_items(dialect, facts.ids)
     items.append(f"{attribute_name(dialect, facts.attribute)} AS attribute")
@@ -70,7 +72,7 @@ def _snapshot_query(dialect: Dialect, facts: Facts, target: Target) -> str:
     return f"SELECT {', '.join(items)} FROM {facts.relation}"
 
 
-def _ids_query(dialect: Dialect, facts: Facts, target: Target, snapshot: str) -> str:
+def _ids_query(dialect: Dialect, facts: KeyValueTable, target: ResponseColumns, snapshot: str) -> str:
     """Write a query with a row for each id, as `with_response` takes it."""
     ids = id_columns(len(facts.ids))
     id_list = ", ".join(ids)
@@ -97,7 +99,7 @@ def _ids_query(dialect: Dialect, facts: Facts, target: Target, snapshot: str) ->
     )
 
 
-def _find_inputs(db: Database, facts: Facts, snapshot: str) -> tuple[Input, ...]:
+def _find_inputs(db: Database, facts: KeyValueTable, snapshot: str) -> tuple[Input, ...]:
     """Return an input for each attribute, in the order of their names."""
     names = [name for (name,) in db.rows(f"SELECT DISTINCT attribute FROM {snapshot} LIMIT {MAX_ATTRIBUTES + 1}")]
     if not names:
@@ -126,7 +128,7 @@ def _check_absent_value(absent: str | None, inputs: Sequence[Input]) -> None:
         raise Error(f"AbsentValue is '{absent}', but every attribute is numeric. Give a number.")
 
 
-def _store_cells(db: Database, facts: Facts, snapshot: str, source: Source) -> str:
+def _store_cells(db: Database, facts: KeyValueTable, snapshot: str, source: Source) -> str:
     """Check the values, and replace the snapshot with a scratch table of the cells of the usable ids."""
     dialect = db.dialect
     ids = id_columns(source.ids)

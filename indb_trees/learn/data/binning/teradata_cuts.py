@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from indb_trees.engines.base.database import Database
+from indb_trees.learn.data.binning.values import InputValues
 from indb_trees.learn.data.source import Source
-from indb_trees.learn.data.values import InputValues
 from indb_trees.learn.tree.bins import Cuts
 
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.dialect import Column, Dialect
-from indb_trees.learn.data.keys import id_key, with_distinct_keys
-from indb_trees.learn.data.response import not_a_number_message, response_items, with_response
-from indb_trees.learn.data.source import Projection, Source, Target
+from indb_trees.learn.data.reading.keys import id_key, with_distinct_keys
+from indb_trees.learn.data.reading.response import not_a_number_message, response_items, with_response
+from indb_trees.learn.data.source import Projection, ResponseColumns, Source
 from indb_trees.model.inputs import Input, Kind, identity, read, unreadable
 
 _MOST_CHECKED_CELLS = 10_000_000
@@ -18,7 +18,7 @@ _MOST_CHECKED_CELLS = 10_000_000
 def read_dense(
     db: Database,
     relation: str,
-    target: Target,
+    target: ResponseColumns,
     inputs: Sequence[tuple[Column, Kind]],
     ids: Sequence[Column],
 ) -> Source:
@@ -58,7 +58,7 @@ def read_dense(
     return source if is_keyed_by_position else with_distinct_keys(db, source)
 
 
-def _hashed_key(dialect: Dialect, target: Target, values: Sequence[str], ids: Sequence[Column]) -> str:
+def _hashed_key(dialect: Dialect, target: ResponseColumns, values: Sequence[str], ids: Sequence[Column]) -> str:
     """Write the hash of a row's id, or of its content if it has no id."""
 
     def identities(columns: Sequence[Column | None]) -> list[str]:
@@ -70,7 +70,7 @@ def _hashed_key(dialect: Dialect, target: Target, values: Sequence[str], ids: Se
 
 
 def _rereadable(
-    db: Database, relation: str, target: Target, inputs: Sequence[Column], ids: Sequence[Column]
+    db: Database, relation: str, target: ResponseColumns, inputs: Sequence[Column], ids: Sequence[Column]
 ) -> str | None:
     """Return a FROM item of the user's columns that every scan can read, or None if the rows need a snapshot."""
     table = db.scratch.in_place(relation)

@@ -10,9 +10,9 @@ from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.dialect import Dialect
 from indb_trees.engines.base.templates import template
 from indb_trees.errors import Error
+from indb_trees.learn.data.binning.values import InputValues
 from indb_trees.learn.data.sample import salt
 from indb_trees.learn.data.source import Source
-from indb_trees.learn.data.values import InputValues
 from indb_trees.learn.tree.bins import FEW_LEVELS, Levels
 from indb_trees.model.inputs import Input, Kind, as_level
 
@@ -64,7 +64,7 @@ def find_levels(db: Database, source: Source, inputs: Sequence[int], listed: Col
 
 def mostly_distinct(db: Database, source: Source) -> list[int]:
     """Return the categorical inputs that have a new value in more than about every second row."""
-    inputs = source.numbered(categorical=True)
+    inputs = source.input_numbers(categorical=True)
     if source.cells or not inputs:
         return []
     estimates = ", ".join(db.dialect.about_distinct(f"x{j}") for j in inputs)

@@ -9,7 +9,7 @@ from typing import ClassVar
 from indb_trees.arrays import Floats
 from indb_trees.engines.base.dialect import Dialect
 from indb_trees.engines.base.plan import Plan
-from indb_trees.learn.data.edge_search import EdgeSearch, binary_search
+from indb_trees.learn.data.binning.edge_search import EdgeSearch, binary_search
 from indb_trees.learn.data.source import Source
 
 

@@ -1,0 +1,1 @@
+"""Choosing each input's bins."""

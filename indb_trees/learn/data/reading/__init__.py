@@ -1,0 +1,1 @@
+"""Reading and checking the user's rows, dense or key-value."""
