@@ -8,22 +8,24 @@ from dbt.adapters.duckdb.plugins import BasePlugin
 from duckdb import DuckDBPyConnection
 
 from indb_trees.client.connection import Connection
-from indb_trees.engines.duckdb.engine import DuckDBEngine
+from indb_trees.engines.duckdb.backend import DuckDBBackend
 from indb_trees.errors import NotSupportedError
 
 
-class _DuckDBConnection(Connection):
-    """dbt expects `cursor` to be DuckDB's, which gives another connection to the same database."""
+class _DbtConnection(Connection):
+    """A connection whose `cursor` is another connection to the same database, as dbt expects of DuckDB."""
 
     def cursor(self) -> Any:
         return _wrapped(self._engine.connection.cursor())
 
 
 def _wrapped(connection: DuckDBPyConnection) -> Connection:
-    return _DuckDBConnection(DuckDBEngine(connection), is_owned=True, dialect="default")
+    return _DbtConnection(DuckDBBackend(connection), is_owned=True, dialect="default")
 
 
 class Plugin(BasePlugin):
+    """The plugin, which dbt finds by this name. It wraps each connection that dbt uses."""
+
     def initialize(self, plugin_config: dict[str, Any]) -> None:
         # An older one would load the plugin and never use it.
         if not hasattr(BasePlugin, "modify_cursor"):

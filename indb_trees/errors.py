@@ -15,16 +15,17 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _SHOWN_WIDTH = 100
+_MOST_CHOICES = 30
 _PASSWORD = re.compile(r"""(?i)(password['"]?\s*=?\s*e?')((?:[^']|'')*)|(password=)([^\s'"&;]+)""")
 
 
 def masked(sql: str) -> str:
-    """With stars for the characters of any password."""
+    """Return SQL with stars for the characters of any password."""
     return _PASSWORD.sub(lambda match: (match[1] or match[3]) + "*" * len(match[2] or match[4] or ""), sql)
 
 
 def is_unicode(text: str) -> bool:
-    """Whether it has no lone surrogate, which Python makes of bytes that it cannot decode, and no engine takes."""
+    """Return whether a text has no lone surrogate, which Python makes of undecodable bytes, and no engine takes."""
     return text.isascii() or not re.search(r"[\ud800-\udfff]", text)
 
 
@@ -49,12 +50,14 @@ class Span:
         return self.start - self.source.rfind("\n", 0, self.start)
 
     def underlined(self) -> str:
+        """Return the part of the line around the span, with carets under it."""
         line_start = self.source.rfind("\n", 0, self.start) + 1
         left = max(line_start, self.start - _SHOWN_WIDTH // 2)
         line = masked(self.source)[left : left + _SHOWN_WIDTH].partition("\n")[0].expandtabs(1).rstrip()
-        prefix = f"LINE {self.line}: {'...' * (left > line_start)}"
+        prefix = f"LINE {self.line}: ..." if left > line_start else f"LINE {self.line}: "
         width = max(1, min(self.end, left + len(line)) - self.start)
-        return f"{prefix}{line}\n{' ' * (len(prefix) + self.start - left)}{'^' * width}"
+        indent = " " * (len(prefix) + self.start - left)
+        return f"{prefix}{line}\n{indent}{'^' * width}"
 
 
 class Warning(builtins.Warning):
@@ -122,10 +125,15 @@ _KIND_OF_STATE: dict[str, type[Error]] = {
 }
 
 
+def class_of_sqlstate(state: str) -> type[Error]:
+    """Return the class of PEP 249 for an error that has this SQLSTATE, which may be empty."""
+    return _KIND_OF_STATE.get(state[:2], ProgrammingError)
+
+
 def also_ours(error: Exception, message: str, kind: type[Error] = DatabaseError) -> Error:
-    """An error that is both ours and of `error`'s class. A driver's class of PEP 249 picks ours, or else `kind`."""
+    """Return an error that is both of `error`'s class and of ours: its namesake in PEP 249, or else `kind`."""
     names = {base.__name__ for base in type(error).__mro__}
-    kind = next((own for own in (*_KINDS, InterfaceError) if own.__name__ in names), kind)
+    kind = next((ours for ours in (*_KINDS, InterfaceError) if ours.__name__ in names), kind)
     return _rebuilt(kind, type(error), message)
 
 
@@ -139,7 +147,7 @@ def _both(kind: type, original: type) -> type[Error]:
 
 
 def wrong_type(name: str, wanted: str, value: object) -> Error:
-    """For an argument of a public function. It is a TypeError too."""
+    """Return the error for a public function's argument of the wrong type. It is a TypeError too."""
     return also_ours(TypeError(), f"{name} must be {wanted}, not {type(value).__name__}.", ProgrammingError)
 
 
@@ -150,9 +158,8 @@ def guarded() -> Iterator[None]:
         yield
     except Error as error:
         if type(error) is Error:
-            # It is a refusal of ours, or stands for an error of Spark's, which has a SQLSTATE but no such classes.
-            state = getattr(error.__context__, "getSqlState", str)() or ""
-            error.__class__ = _KIND_OF_STATE.get(state[:2], ProgrammingError)
+            # It is a refusal of ours.
+            error.__class__ = ProgrammingError
         raise
     except MemoryError as error:
         raise also_ours(MemoryError(), "Python ran out of memory.", OperationalError) from error
@@ -166,7 +173,7 @@ def guarded() -> Iterator[None]:
 
 
 def public(function: Callable[P, T]) -> Callable[P, T]:
-    """Guard a function that users call."""
+    """Make a function that users call raise only our errors, as `guarded` does."""
 
     @wraps(function)
     def guarding(*arguments: P.args, **keywords: P.kwargs) -> T:
@@ -193,9 +200,12 @@ def pointing_at(span: Span | None) -> Iterator[None]:
 
 
 def suggestion(name: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest of `choices`, or lists them if none is near."""
+    """Return a sentence that offers the nearest of `choices`, or lists them if none is near."""
     by_key = {choice.lower(): choice for choice in choices}
     if near := get_close_matches(name.lower(), by_key, n=1):
         return f"Did you mean {by_key[near[0]]}?"
     names = list(by_key.values())
-    return f"Choose from: {', '.join(names[:30])}{', ...' * (len(names) > 30)}." if names else "There are none."
+    if not names:
+        return "There are none."
+    shown = names if len(names) <= _MOST_CHOICES else [*names[:_MOST_CHOICES], "..."]
+    return f"Choose from: {', '.join(shown)}."

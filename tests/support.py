@@ -6,6 +6,9 @@ import math
 import numpy as np
 import pandas as pd
 
+from indb_trees.engines.base.statements import Bindings
+from indb_trees.session.context import Context
+
 TRAINERS = ["DecisionTree", "DecisionForest", "AdaBoost", "XGBoost"]
 SMALL = {
     "DecisionTree": "MaxDepth(4)",
@@ -22,11 +25,17 @@ KINDS = [
 ]
 
 
+def database(con):
+    """A `Database` on a connection, for a test that calls a stage by itself. Its scratch tables stay."""
+    con._engine.make_ready()
+    return con._session.backend.database_type(con._engine, Bindings())
+
+
 def load(con, frame, name="t"):
-    with con._engine.showing({(shown := con._engine.fresh_name("frame")): frame}):
-        con._engine.make_ready()
-        con._engine.run(f"DROP TABLE IF EXISTS {name}")
-        con._engine.run(f"CREATE TABLE {name} AS SELECT * FROM {shown}")
+    shown = con._engine.fresh_name("frame")
+    with con._session.database(Context(frames={shown: frame})) as db:
+        db.run(f"DROP TABLE IF EXISTS {name}")
+        db.run(f"CREATE TABLE {name} AS SELECT * FROM {shown}")
 
 
 def train(con, function, arguments="", on="t", out="m", response="y"):
@@ -114,8 +123,8 @@ def follows(node, value):
 
 def branch_taken(children, row, surrogates):
     first = children[0]
-    own = [rule for rule in surrogates if (rule["tree"], rule["parent"]) == (first["tree"], first["parent"])]
-    found = [rule["node"] for rule in own if pd.isna(row[first["input"]]) and follows(rule, row[rule["input"]])]
+    rules = [rule for rule in surrogates if (rule["tree"], rule["parent"]) == (first["tree"], first["parent"])]
+    found = [rule["node"] for rule in rules if pd.isna(row[first["input"]]) and follows(rule, row[rule["input"]])]
     (child,) = [c for c in children if (c["node"] == found[0] if found else follows(c, row[c["input"]]))]
     return child
 

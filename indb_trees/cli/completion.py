@@ -19,6 +19,8 @@ _KEYWORDS = ("SELECT", "FROM", "WHERE", "GROUP BY", "ORDER BY", "CREATE TABLE", 
 
 
 class SqlCompleter(Completer):
+    """The completer of the shell's prompt. It lists the tables once, until `forget_tables`."""
+
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self._tables: dict[str, list[str]] | None = None
@@ -42,23 +44,24 @@ class SqlCompleter(Completer):
         for text, kind in self._options(before, mentioned):
             if text.lower().startswith(typed.lower()):
                 needs_quotes = kind in ("table", "column") and not is_quoted and not text.isidentifier()
-                yield Completion(
-                    '"' + text.replace('"', '""') + '"' if needs_quotes else text, -len(typed), display_meta=kind
-                )
+                written = '"' + text.replace('"', '""') + '"' if needs_quotes else text
+                yield Completion(written, -len(typed), display_meta=kind)
 
     def _options(self, before: list[Token], mentioned: set[str]) -> Iterable[tuple[str, str]]:
-        """Each with a word on what it is."""
-        columns = {name: "column" for table, own in self.tables.items() if table.lower() in mentioned for name in own}
-        opened: list[int] = []
-        for at, token in enumerate(before):
-            opened = [*opened, at] if token.key == "(" else opened[:-1] if token.key == ")" else opened
-        if function := opened and _function_at(before, opened[-1]):
-            if any(token.key == "USING" for token in before[opened[-1] :]):
-                return [(f"{argument.name}(", argument.help) for argument in function.arguments]
-            if roles := {"AS": function.inputs, "TABLE": function.outputs}.get(before[-1].key):
+        """Return what may follow the tokens `before`, each with a word on what it is."""
+        columns = {
+            name: "column" for table, names in self.tables.items() if table.lower() in mentioned for name in names
+        }
+        brackets = _open_brackets(before)
+        innermost = _function_at(before, brackets[-1]) if brackets else None
+        enclosing = _function_at(before, brackets[-2]) if len(brackets) > 1 else None
+        if innermost:
+            if any(token.key == "USING" for token in before[brackets[-1] :]):
+                return [(f"{argument.name}(", argument.help) for argument in innermost.arguments]
+            if roles := {"AS": innermost.inputs, "TABLE": innermost.outputs}.get(before[-1].key):
                 return [(role.name, role.help) for role in roles]
-        elif function := opened[1:] and _function_at(before, opened[-2]):
-            argument = find(before[opened[-1] - 1].value, function.arguments)
+        elif enclosing:
+            argument = find(before[brackets[-1] - 1].value, enclosing.arguments)
             if argument and isinstance(argument.values, Choice):
                 return [(option, "value") for option in argument.values.options]
             if argument:
@@ -71,7 +74,19 @@ class SqlCompleter(Completer):
         ]
 
 
+def _open_brackets(tokens: list[Token]) -> list[int]:
+    """Return the positions of the brackets that are not closed, outermost first."""
+    positions = []
+    for position, token in enumerate(tokens):
+        if token.key == "(":
+            positions.append(position)
+        elif token.key == ")" and positions:
+            positions.pop()
+    return positions
+
+
 def _function_at(tokens: list[Token], bracket: int) -> Function | None:
+    """Return the function whose call this bracket opens, with the arguments of any trainer that it wraps."""
     function = find(tokens[bracket - 1].value, FUNCTIONS) if bracket else None
     if function and function.wraps_trainer:
         named = (find(token.value, TRAINERS) for token in tokens[bracket:])

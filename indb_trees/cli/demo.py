@@ -32,6 +32,7 @@ JOIN penguins t USING (id);"""
 
 
 def demo() -> None:
+    """Train and score each kind of model, and print its accuracy and times."""
     console = Console(highlight=False, markup=False)
     console.print(_CREDIT, end="\n\n")
     console.print("Each model learns a penguin's species from its island, sex, year and measurements, some missing:\n")

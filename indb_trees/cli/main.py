@@ -9,14 +9,14 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from indb_trees.cli.output import run_and_write, write_csv, write_json, write_table, writing
 from indb_trees.client.connection import connect
+from indb_trees.engines.opening import reading_options
 from indb_trees.errors import Error, guarded, is_unicode
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="indb-trees", description="Train and score tree models with SQL, inside DuckDB, PostgreSQL or Spark."
     )
@@ -37,6 +37,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     form.add_argument("--json", dest="write", action="store_const", const=write_json, help="print it as a JSON array")
     parser.add_argument("--dialect", default="default", help="'teradata' for Teradata's SQL, and not the engine's own")
     parser.add_argument("--version", action="version", version=version("indb-trees"))
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line, and return its exit status."""
+    parser = _parser()
     options = parser.parse_args(argv)
     if bool(options.report) != bool(options.output) or (options.data and not options.report):
         parser.error("--report and -o go together, and --data needs them")
@@ -79,7 +85,7 @@ def _run(options: argparse.Namespace) -> None:
 
 
 def _write_utf8_to_pipes() -> None:
-    """A locale describes the terminal. Only PYTHONIOENCODING speaks for a pipe or a file."""
+    """Write UTF-8 to a pipe or a file, unless PYTHONIOENCODING is set. A locale describes only the terminal."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper) and not stream.isatty() and not os.environ.get("PYTHONIOENCODING"):
             stream.reconfigure(encoding="utf-8", errors=stream.errors)
@@ -88,8 +94,7 @@ def _write_utf8_to_pipes() -> None:
 def _write_report(database: str, model: str, table: str | None, path: Path) -> None:
     if os.path.realpath(path) == os.path.realpath(database):
         raise Error("The report would overwrite the database.")
-    options: dict[str, Any] = {"read_only": True} if database != ":memory:" and "://" not in database else {}
-    with connect(database, **options) as connection:
+    with connect(database, **reading_options(database)) as connection:
         page = connection.model(model).report(table)
     try:
         path.write_text(page, encoding="utf-8")
@@ -98,7 +103,7 @@ def _write_report(database: str, model: str, table: str | None, path: Path) -> N
 
 
 def _script(command: str | None, path: Path | None) -> str:
-    """The SQL of -c, of -f or of the pipe. Bytes are UTF-8 under any locale."""
+    """Return the SQL of -c, of -f or of the pipe. Bytes are UTF-8 under any locale."""
     if command is not None and is_unicode(command):
         return command
     source = "The command" if command is not None else path or "The piped script"

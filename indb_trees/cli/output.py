@@ -27,14 +27,17 @@ def run_and_write(cursor: Cursor, sql: str, write: Writer, every_query: Callable
     with closing(cursor.steps(sql)) as steps:
         for step in steps:
             statement = step.statement
-            if statement and (statement.is_query if every_query() else step.is_last) and cursor.description:
+            if statement is None or not cursor.description:
+                continue
+            is_wanted = statement.is_query if every_query() else step.is_last
+            if is_wanted:
                 with in_users_terms(statement.span):
                     write([column[0] for column in cursor.description], _rows(cursor))
 
 
 @contextmanager
 def writing() -> Iterator[None]:
-    """Inside, a failure to write the output becomes our error, unless the reader has merely stopped reading."""
+    """Turn a failure to write the output into our error, unless the reader has merely stopped reading."""
     if sys.stdout is None:
         raise Error("Standard output is closed.")
     try:
@@ -64,13 +67,16 @@ def write_json(names: list[str], rows: Iterator[Row]) -> None:
     if len(set(names)) < len(names):
         raise Error("JSON needs a different name for each column. Rename the repeated ones with AS.")
     print("[", end="")
-    for count, row in enumerate(rows):
-        print(",\n " * (count > 0), json.dumps(_plain(dict(zip(names, row, strict=True))), default=str), sep="", end="")
+    separator = ""
+    for row in rows:
+        record = _plain(dict(zip(names, row, strict=True)))
+        print(separator + json.dumps(record, default=str), end="")
+        separator = ",\n "
     print("]")
 
 
 def _plain(value: object) -> object:
-    """JSON has no NaN, infinity or decimal."""
+    """Return a value in types that JSON has, which do not include NaN, infinity or decimals."""
     if isinstance(value, dict):
         return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -22,6 +22,8 @@ _LEAVING = {"quit", "exit", "\\q"}
 
 
 class _History(FileHistory):
+    """A history file that leaves out any statement that may hold a password."""
+
     def store_string(self, string: str) -> None:
         if not any(word in string.lower() for word in ("logon", "password", "secret")):
             super().store_string(string)
@@ -38,6 +40,7 @@ def _history() -> History:
 
 
 def shell(connection: Connection, write: Writer) -> None:
+    """Read statements from the terminal and run them, until the user leaves."""
     completer = SqlCompleter(connection)
     session: PromptSession[str] = PromptSession(
         "indb> ",
@@ -51,7 +54,8 @@ def shell(connection: Connection, write: Writer) -> None:
     print(_GREETING)
     while True:
         try:
-            if _is_leaving(sql := session.prompt()):
+            sql = session.prompt()
+            if _is_leaving(sql):
                 return
             completer.forget_tables()
             with guarded(), writing():

@@ -4,27 +4,27 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 from indb_trees import errors
-from indb_trees.client import native
+from indb_trees.client.context import callers_context
 from indb_trees.client.cursor import Cursor
 from indb_trees.client.frames import Frames
+from indb_trees.engines.base.backend import Backend
 from indb_trees.engines.base.catalog import TableName
-from indb_trees.engines.base.engine import Engine, Parameters
-from indb_trees.engines.duckdb.engine import DuckDBEngine
-from indb_trees.engines.opening import opened
-from indb_trees.errors import public
+from indb_trees.engines.base.database import Database
+from indb_trees.engines.base.results import Result
+from indb_trees.engines.base.statements import Delivery, Parameters
+from indb_trees.engines.opening import Connectable, opened
+from indb_trees.errors import guarded, public
 from indb_trees.session.parameters import check_writable
-from indb_trees.session.session import Session
+from indb_trees.session.session import Script, Session
 from indb_trees.syntax.parser import parse_table_name
 from indb_trees.syntax.switch import names_teradata
 
 if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
-    from psycopg import Connection as PostgreSQLConnection
-    from pyspark.sql import SparkSession
-
     from indb_trees.client.handle import StoredModel
 
 
@@ -47,9 +47,11 @@ class Connection:
     ProgrammingError = errors.ProgrammingError
     NotSupportedError = errors.NotSupportedError
 
-    def __init__(self, engine: Engine, is_owned: bool, dialect: str) -> None:
-        self._engine, self._is_owned = engine, is_owned
-        self._session = Session(self._engine, names_teradata(dialect, engine.dialect))
+    def __init__(self, backend: Backend, is_owned: bool, dialect: str) -> None:
+        self._engine = backend.engine
+        # We opened the driver's connection, so we close it.
+        self._is_owned = is_owned
+        self._session = Session(backend, names_teradata(dialect, self._engine.dialect))
         self._cursor = Cursor(self._session)
 
     @property
@@ -62,7 +64,7 @@ class Connection:
         return Cursor(self._session, self)
 
     def _next_cursor(self) -> Cursor:
-        """A new one for each statement, so that an earlier one never gives a later statement's rows."""
+        """Return a new cursor for a statement, so that an earlier one never gives a later statement's rows."""
         self._cursor.replace_result()
         self._cursor = Cursor(self._session)
         return self._cursor
@@ -87,17 +89,16 @@ class Connection:
 
         self._session.check_open()
         self._cursor.forget_result()
-        sql, parameters, frames = written_call(self._engine, function, on, out, arguments)
-        with self._engine.showing(frames):
-            return self.execute(sql, parameters)
+        call = written_call(self._engine, function, on, out, arguments)
+        return self._next_cursor().execute_with_frames(call.sql, call.parameters, call.frames)
 
     @public
     def model(self, name: str) -> StoredModel:
         """Read and check a stored model."""
         from indb_trees.client.handle import StoredModel
 
-        with self._session.in_use():
-            return StoredModel(self._session, name)
+        self._session.check_open()
+        return StoredModel(self._session, name)
 
     @public
     def import_model(
@@ -111,36 +112,35 @@ class Connection:
         from indb_trees.model.imports import imported
         from indb_trees.model.table import store
 
-        table, model = TableName(parse_table_name(name)), imported(fitted, inputs, sample)
-        with self._session.in_use() as engine:
-            location = engine.catalog.locate(table)
-            if engine.catalog.kind_of(location):
+        table = TableName(parse_table_name(name))
+        model = imported(fitted, inputs, sample)
+        with self._session.database() as db:
+            location = db.catalog.locate(table)
+            if db.catalog.kind_of(location):
                 raise errors.Error(f"The table {name} already exists. Drop it first.")
-            with engine.scratch.space():
-                engine.catalog.create(
-                    location, f"SELECT * FROM {store(engine, model)}", is_temporary=False, replaces=False
-                )
+            with db.scratch.space():
+                db.catalog.create(location, f"SELECT * FROM {store(db, model)}", is_temporary=False, replaces=False)
         return self.model(name)
 
     @public
     def table_columns(self) -> dict[str, list[str]]:
-        """The names of the columns of each table."""
-        with self._session.in_use() as engine:
-            return engine.table_columns()
+        """Return the names of the columns of each table."""
+        with self._session.database() as db:
+            return db.catalog.table_columns()
 
     @public
     def commit(self) -> None:
-        with self._session.in_use() as engine:
-            engine.end_transaction(commits=True)
+        with self._session.database() as db:
+            db.engine.transactions.end(commits=True)
 
     @public
     def rollback(self) -> None:
-        with self._session.in_use() as engine:
-            engine.end_transaction(commits=False)
+        with self._session.database() as db:
+            db.engine.transactions.end(commits=False)
 
     @public
     def close(self) -> None:
-        """A connection or a session that was passed to `connect` stays open."""
+        """Close this connection. One of a driver's that was passed to `connect` stays open."""
         if not self._session.is_closed:
             self._session.is_closed = True
             self._cursor.forget_result()
@@ -155,36 +155,43 @@ class Connection:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        # JupySQL takes a connection with `pl` for DuckDB's, and sends it DuckDB's settings.
-        if name in _OF_RESULT or (name == "pl" and isinstance(self._engine, DuckDBEngine)):
+        if name in _OF_RESULT:
             return getattr(self._cursor, name)
-        if name in ("abort", "complete") and isinstance(self._engine, DuckDBEngine):
-            return self._abort if name == "abort" else self._complete
-        return native.attribute(self._session, name, self)
+        return self._session.backend.attribute(name, _ConnectionHost(self))
 
     def __setattr__(self, name: str, value: object) -> None:
-        """A setting of the engine's connection, such as psycopg's `autocommit`, must reach it."""
+        """Set an attribute. One that the driver's connection has, such as `autocommit`, is set there."""
         if not name.startswith("_") and not hasattr(type(self), name) and hasattr(self._engine.connection, name):
             with self._engine.errors():
                 setattr(self._engine.connection, name, value)
         else:
             super().__setattr__(name, value)
 
-    def _abort(self) -> None:
-        self._cursor.forget_result()
 
-    def _complete(self) -> None:
-        while self._cursor.description and self._cursor.fetchmany(10_000):
-            pass
+@dataclass(frozen=True)
+class _ConnectionHost:
+    """A connection as a `Host`, whose methods it cannot have itself, because they would hide the driver's."""
+
+    connection: Connection
+
+    @property
+    def cursor(self) -> Cursor:
+        return self.connection._cursor
+
+    def run(self, sql: str, parameters: Parameters, delivery: Delivery) -> Result:
+        with guarded():
+            script = self.connection._session.prepare(sql)
+        return script.run(parameters, replace(callers_context(), delivery=delivery)).result
+
+    def is_plain(self, sql: str) -> bool:
+        return Script(self.connection._session, sql).is_plain
+
+    def database(self) -> AbstractContextManager[Database]:
+        return self.connection._session.database()
 
 
 @public
-def connect(
-    database: str | os.PathLike[str] | DuckDBPyConnection | PostgreSQLConnection[Any] | SparkSession = ":memory:",
-    *,
-    dialect: str = "default",
-    **options: Any,
-) -> Connection:
+def connect(database: Connectable = ":memory:", *, dialect: str = "default", **options: Any) -> Connection:
     """Open a DuckDB file, a postgresql:// URL or an sc:// URL, with the driver's `options`; or wrap what is open.
 
     The default dialect is the engine's own SQL. With 'teradata', every statement has Teradata's meaning.

@@ -2,42 +2,42 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
-from indb_trees.client.column_types import described
+from indb_trees.client.context import callers_context
 from indb_trees.client.frames import Frames, checked_count
-from indb_trees.engines.base.engine import Parameters
 from indb_trees.engines.base.results import Fetched, Result, Row
-from indb_trees.errors import InterfaceError, ProgrammingError, also_ours, public, wrong_type
+from indb_trees.engines.base.statements import Parameters
+from indb_trees.errors import InterfaceError, ProgrammingError, also_ours, guarded, public, wrong_type
 from indb_trees.session.parameters import is_collection
-from indb_trees.session.session import Session, Step
+from indb_trees.session.session import Script, Session, Step
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from indb_trees.client.connection import Connection
-
-_PLAIN_QUERY = re.compile(r"(?is)\s*(SELECT\b|FROM\b|WITH\b(?!.*\b(INSERT|UPDATE|DELETE|MERGE)\b))")
-
 
 class Cursor(Frames):
-    """All cursors of a connection share its session: its temporary tables and its transaction."""
+    """A cursor. All those of a connection share its session: its temporary tables and its transaction."""
 
     arraysize = 1
     # PEP 249 asks for None where rows have no ids.
     lastrowid = None
 
-    def __init__(self, session: Session, connection: Connection | None = None) -> None:
-        """A cursor that `Connection.cursor` makes has its `connection`."""
-        self._session, self.connection = session, connection
+    def __init__(self, session: Session, connection: Any = None) -> None:
+        self._session = session
+        # As in PEP 249. Only a cursor that `Connection.cursor` makes has one.
+        self.connection = connection
         self._is_closed = False
         self._hold(Fetched())
 
-    def _hold(self, result: Result, is_repeatable: bool = False) -> None:
-        self._result, self._is_repeatable, self._has_fetched = result, is_repeatable, False
+    def _hold(self, result: Result, repeatable: Script | None = None) -> None:
+        self._result = result
+        # The script that gave the result, if it ran no job.
+        self._repeatable = repeatable
+        self._has_fetched = False
         self._is_replaced = False
         # How many rows the statement changed, or -1 if that is not known.
         self.rowcount = result.rowcount
@@ -59,17 +59,24 @@ class Cursor(Frames):
     @public
     def execute(self, sql: str, parameters: Parameters = None) -> Self:
         """Run a script. The result is its last statement's."""
+        return self.execute_with_frames(sql, parameters, {})
+
+    def execute_with_frames(self, sql: str, parameters: Parameters, frames: Mapping[str, object]) -> Self:
+        """Run a script that reads DataFrames, under names from `Engine.fresh_name`."""
         self._check_open()
         self.forget_result()
-        step = self._session.run(sql, parameters)
-        self._hold(step.result, is_repeatable=bool(_PLAIN_QUERY.match(sql)) and not step.ran_job)
+        script = self._session.prepare(sql)
+        step = script.run(parameters, callers_context(frames))
+        self._hold(step.result, None if step.ran_job else script)
         return self
 
     def steps(self, sql: str) -> Generator[Step]:
         """Run a script, pausing after each statement while its rows can be fetched."""
         self._check_open()
         self.forget_result()
-        with closing(self._session.steps(sql, None, one_by_one=True)) as steps:
+        with guarded():
+            script = self._session.prepare(sql)
+        with closing(script.steps(None, replace(callers_context(), one_by_one=True))) as steps:
             for step in steps:
                 self._hold(step.result)
                 yield step
@@ -89,7 +96,8 @@ class Cursor(Frames):
 
     @property
     def description(self) -> list[Any] | None:
-        return described(self._result.description)
+        columns = self._result.description
+        return None if columns is None else list(columns)
 
     @contextmanager
     def _reading(self) -> Iterator[Result]:
@@ -138,7 +146,9 @@ class Cursor(Frames):
         It fetches a few rows from a cursor of `Connection.cursor`. If that has `df`, it then runs a query a second
         time, which would train again, and takes the rest of any other statement's rows for them all.
         """
-        if self.connection and self._has_fetched and not self._is_repeatable:
+        if not (self.connection and self._has_fetched):
+            return
+        if not (self._repeatable and self._repeatable.is_query):
             message = f"{name}() gives all of this result, but some rows are fetched. {other_name}() gives the rest."
             raise also_ours(AttributeError(), message, ProgrammingError)
 
@@ -146,7 +156,8 @@ class Cursor(Frames):
         return self
 
     def __next__(self) -> Row:
-        if (row := self.fetchone()) is None:
+        row = self.fetchone()
+        if row is None:
             raise StopIteration
         return row
 

@@ -1,4 +1,4 @@
-"""A result's unread rows as a DataFrame, an Arrow table or arrays, under the names that DuckDB's users know."""
+"""A result's unread rows as a DataFrame, an Arrow table or arrays, under the names that other drivers use."""
 
 from __future__ import annotations
 
@@ -19,9 +19,11 @@ _BATCH_ROWS = 1_000_000
 
 
 class Frames(ABC):
+    """The methods of a cursor that give many rows at once. The driver converts them where it can."""
+
     @abstractmethod
     def _reading(self) -> AbstractContextManager[Result]:
-        """The result. Inside, the driver's errors become ours."""
+        """Give the block the result, and turn the driver's errors in it into ours."""
 
     @public
     def fetchdf(self, *, date_as_object: bool = False) -> pd.DataFrame:
@@ -31,7 +33,7 @@ class Frames(ABC):
 
     @public
     def fetch_df_chunk(self, vectors_per_chunk: int = 1, *, date_as_object: bool = False) -> pd.DataFrame:
-        """The next rows, up to 2,048 for each vector. The frame is empty once there are none."""
+        """Return the next rows, up to 2,048 for each vector. The frame is empty once there are none."""
         vectors = checked_count("vectors_per_chunk", vectors_per_chunk)
         with self._reading() as result:
             frame: pd.DataFrame | None = result.converted(
@@ -45,7 +47,9 @@ class Frames(ABC):
     def fetchnumpy(self) -> dict[str, Any]:
         with self._reading() as result:
             arrays: dict[str, Any] | None = result.converted("fetchnumpy")
-            return {str(name): own.to_numpy() for name, own in result.df().items()} if arrays is None else arrays
+            if arrays is None:
+                return {str(name): column.to_numpy() for name, column in result.df().items()}
+            return arrays
 
     @public
     def to_arrow_table(self) -> pyarrow.Table:
@@ -73,7 +77,8 @@ class Frames(ABC):
 
     def _tensors(self, method: str) -> Any:
         with self._reading() as result:
-            if (tensors := result.converted(method)) is None:
+            tensors = result.converted(method)
+            if tensors is None:
                 raise NotSupportedError(f"{method}() needs rows that DuckDB still holds. Use fetchnumpy().")
             return tensors
 
@@ -83,6 +88,7 @@ class Frames(ABC):
 
 
 def checked_count(name: str, value: object, least: int = 0) -> int:
+    """Return the argument `name` as an int, or raise if it is no integer or is less than `least`."""
     if not isinstance(value, Integral):
         raise wrong_type(name, "an integer", value)
     if int(value) < least:

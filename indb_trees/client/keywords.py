@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import PurePath
 
 from indb_trees.engines.base.engine import Engine
@@ -17,44 +18,59 @@ from indb_trees.syntax.parser import parse_table_name
 _FILE_SUFFIXES = {".csv", ".tsv", ".parquet", ".json", ".jsonl", ".ndjson"}
 
 
+@dataclass(frozen=True)
+class WrittenCall:
+    sql: str
+    parameters: list[object]
+    # The DataFrames that the SQL names.
+    frames: dict[str, object]
+
+
 def written_call(
     engine: Engine, name: str, on: object, out: str | Mapping[str, str] | None, arguments: Mapping[str, object]
-) -> tuple[str, list[object], dict[str, object]]:
-    """The SQL, its parameters, and the DataFrames that it names."""
+) -> WrittenCall:
+    """Write the statement for the arguments of `Connection.call`."""
     if not isinstance(name, str):
         raise wrong_type("The function's name", "text", name)
     if not (out is None or isinstance(out, str | Mapping)):
         raise wrong_type("out", "a table's name, or a dictionary from roles to names", out)
     check_writable([out, arguments])
-    quote, function, frames = engine.dialect.name, function_named(name, None), dict[str, object]()
-
-    def relation(source: object) -> str:
-        if not isinstance(source, str | os.PathLike):
-            frames[engine.fresh_name("frame")] = source
-            return list(frames)[-1]
-        if (text := os.fsdecode(source)).lstrip().startswith("("):
-            return text
-        is_file = not isinstance(source, str) or _FILE_SUFFIXES & set(PurePath(text.lower()).suffixes)
-        return engine.dialect.text(text) if is_file else quote(*parse_table_name(text))
-
+    quote = engine.dialect.name
+    function = function_named(name, None)
     roles = TRAINERS[0].inputs if function.wraps_trainer else function.inputs
     given = {key: value for key, value in arguments.items() if value is not None}
-    inputs = {key: given.pop(key) for key in list(given) if find(key, roles)}
-    clauses = [f"ON {relation(on)}", *(f"ON {relation(source)} AS {quote(role)}" for role, source in inputs.items())]
-    for role, table in ({"OutputTable": out} if isinstance(out, str) else out or {}).items():
+    inputs = {key: value for key, value in given.items() if find(key, roles)}
+    using = {key: value for key, value in given.items() if key not in inputs}
+    outputs = {"OutputTable": out} if isinstance(out, str) else out or {}
+
+    frames: dict[str, object] = {}
+    clauses = [f"ON {_input(engine, on, frames)}"]
+    for role, source in inputs.items():
+        clauses.append(f"ON {_input(engine, source, frames)} AS {quote(role)}")
+    for role, table in outputs.items():
         clauses.append(f"OUT TABLE {quote(str(role))} ({quote(*parse_table_name(table))})")
-    using = " ".join(f"{quote(key)}(?)" for key in given)
-    return (
-        f"SELECT * FROM {function.name} ({' '.join(clauses)} USING {using})",
-        [_values(key, value) for key, value in given.items()],
-        frames,
-    )
+    placeholders = " ".join(f"{quote(key)}(?)" for key in using)
+    sql = f"SELECT * FROM {function.name} ({' '.join(clauses)} USING {placeholders})"
+    return WrittenCall(sql, [_values(key, value) for key, value in using.items()], frames)
+
+
+def _input(engine: Engine, source: object, frames: dict[str, object]) -> str:
+    """Write what follows ON for a table's name, a path, a (query) or a DataFrame, which is added to `frames`."""
+    if not isinstance(source, str | os.PathLike):
+        name = engine.fresh_name("frame")
+        frames[name] = source
+        return name
+    text = os.fsdecode(source)
+    if text.lstrip().startswith("("):
+        return text
+    is_file = not isinstance(source, str) or _FILE_SUFFIXES & set(PurePath(text.lower()).suffixes)
+    return engine.dialect.text(text) if is_file else engine.dialect.name(*parse_table_name(text))
 
 
 def _values(name: str, value: object) -> list[object]:
-    """A dictionary gives items such as 'yes:10' and 'MaxDepth:2:8'."""
+    """Return an argument's value as a list. A dictionary gives items such as 'yes:10' and 'MaxDepth:2:8'."""
     if isinstance(value, Mapping):
-        return [":".join(map(str, [key, *_values(name, own)])) for key, own in value.items()]
+        return [":".join(map(str, [key, *_values(name, item)])) for key, item in value.items()]
     if isinstance(value, set | frozenset):
         # A set's own order changes from run to run.
         value = sorted(value, key=str)

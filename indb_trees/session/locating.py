@@ -1,4 +1,4 @@
-"""The engine's errors quote the SQL that it was sent. Point at the user's instead."""
+"""Pointing an engine's error at the SQL that the user wrote, and not at the SQL that it was sent."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ _NAMED = re.compile(r'(?:with name|at or near|olumn|named) "?([^"\s]+)')
 
 @contextmanager
 def in_users_terms(span: Span) -> Iterator[None]:
+    """Give an error in the block a place within `span`, instead of the engine's excerpt."""
     try:
         yield
     except Error as error:
@@ -24,17 +25,24 @@ def in_users_terms(span: Span) -> Iterator[None]:
 
 
 def _place(message: str, span: Span) -> Span:
-    """The token at the engine's caret, if the text there is the user's; or the first that the message names."""
+    """Return the token at the engine's caret, or else the first that the message names, or else all of `span`."""
     tokens = list(tokenize(span.source[: span.end], span.start))
-    start = None
-    if excerpt := _EXCERPT.search(message):
-        number, dots, text, indent = excerpt.groups()
-        caret, text = len(indent) - len(f"LINE {number}: {dots}"), text.removesuffix("...")
-        line_start = sum(map(len, span.text.splitlines(keepends=True)[: int(number) - 1]))
-        if (found := span.text.find(text, line_start)) >= 0:
-            start = span.start + found + caret
+    caret = _caret(message, span)
+    found = [token for token in tokens if token.span.start == caret]
     named = _NAMED.search(message)
-    found_tokens = [t for t in tokens if t.span.start == start] or [
-        t for t in tokens if named and t.value.lower() == named[1].lower()
-    ]
-    return Span(span.source, found_tokens[0].span.start, found_tokens[0].span.end) if found_tokens else span
+    if named and not found:
+        found = [token for token in tokens if token.value.lower() == named[1].lower()]
+    return Span(span.source, found[0].span.start, found[0].span.end) if found else span
+
+
+def _caret(message: str, span: Span) -> int | None:
+    """Return where the engine's caret points in the user's SQL, if the text of its excerpt is the user's."""
+    excerpt = _EXCERPT.search(message)
+    if not excerpt:
+        return None
+    number, dots, text, indent = excerpt.groups()
+    line_start = sum(map(len, span.text.splitlines(keepends=True)[: int(number) - 1]))
+    text_start = span.text.find(text.removesuffix("..."), line_start)
+    if text_start < 0:
+        return None
+    return span.start + text_start + len(indent) - len(f"LINE {number}: {dots}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Set
 from typing import TypeGuard
 
-from indb_trees.engines.base.engine import Parameters
+from indb_trees.engines.base.statements import Parameters
 from indb_trees.errors import DataError, Error, is_unicode, wrong_type
 from indb_trees.syntax.nodes import Statement
 
@@ -16,7 +16,7 @@ _TOO_LARGE = 10**4300
 
 
 def checked(parameters: object) -> Parameters:
-    """As a list or a dictionary."""
+    """Return the parameters as a list or a dictionary, or raise if no engine could take them."""
     if parameters is None:
         return None
     if isinstance(parameters, Mapping):
@@ -27,12 +27,13 @@ def checked(parameters: object) -> Parameters:
         return dict(parameters)
     if isinstance(parameters, str | bytes | Set) or not is_collection(parameters):
         raise wrong_type("The parameters", "a sequence or a mapping", parameters)
-    check_writable(values := list(parameters))
+    values = list(parameters)
+    check_writable(values)
     return values
 
 
 def is_collection(value: object) -> TypeGuard[Iterable[object]]:
-    """A numpy array without dimensions claims to be one, but is not."""
+    """Return whether a value has items. A numpy array without dimensions only claims to."""
     return isinstance(value, Iterable) and getattr(value, "ndim", 1) != 0
 
 
@@ -48,14 +49,16 @@ def check_writable(value: object) -> None:
 
 
 def shared_out(statements: list[Statement], parameters: Parameters) -> list[Values]:
-    """Each statement's values. Statements take positional values in turn."""
+    """Return each statement's values. Statements take positional values in turn."""
     named = {key.lower(): value for key, value in parameters.items()} if isinstance(parameters, Mapping) else {}
     positional = [] if parameters is None or isinstance(parameters, Mapping) else list(parameters)
-    shares, taken = [], 0
+    shares = []
+    taken = 0
     for statement in statements:
         values: Values = {}
         # PREPARE keeps its placeholders for EXECUTE.
-        for parameter in statement.parameters if statement.is_rewritten or not statement.is_stored else ():
+        keeps_placeholders = statement.is_stored and not statement.is_rewritten
+        for parameter in () if keeps_placeholders else statement.parameters:
             key = parameter.key
             try:
                 values[key] = positional[taken + key] if isinstance(key, int) and key >= 0 else named[str(key).lower()]

@@ -1,25 +1,28 @@
-"""Running a script, statement by statement where it needs that, and the state that a connection's cursors share."""
+"""The one way to run SQL that may hold calls: `session.prepare(sql).run(parameters, context)`."""
 
 from __future__ import annotations
 
 import logging
-import sys
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, replace
 
-from indb_trees.engines.base.engine import Engine, Parameters
-from indb_trees.engines.base.results import Fetched, Result, Send
+from indb_trees.engines.base.backend import Backend
+from indb_trees.engines.base.database import Database
+from indb_trees.engines.base.results import Fetched, Result
+from indb_trees.engines.base.statements import Bindings, Delivery, Parameters, Request
 from indb_trees.errors import Error, InterfaceError, guarded, is_unicode, wrong_type
-from indb_trees.session import parameters as binding
+from indb_trees.session.advice import naming_the_switch, reporting_aborts
+from indb_trees.session.commands import request_for, starts_with_query
+from indb_trees.session.context import Context, callers_variables
 from indb_trees.session.locating import in_users_terms
+from indb_trees.session.parameters import Values, checked, shared_out
 from indb_trees.session.rules import empty_if_committed
 from indb_trees.syntax.nodes import Statement
-from indb_trees.syntax.script import advice_on, may_need_parsing, parse_script
+from indb_trees.syntax.script import may_need_parsing, parse_script
 
 
-@dataclass
+@dataclass(frozen=True)
 class Step:
     """A statement that has run."""
 
@@ -31,125 +34,132 @@ class Step:
     ran_job: bool = False
 
 
-@dataclass
 class Session:
-    """What a connection's cursors share."""
+    """An open engine, and the state that lasts from one statement to the next. A connection's cursors share one."""
 
-    engine: Engine
-    # Every statement has Teradata's meaning.
-    is_teradata: bool
-    has_emptying_tables: bool = False
-    is_closed: bool = False
+    def __init__(self, backend: Backend, is_teradata: bool) -> None:
+        self.backend = backend
+        self.engine = backend.engine
+        # Every statement has Teradata's meaning.
+        self.is_teradata = is_teradata
+        # A table was created with ON COMMIT DELETE ROWS.
+        self.has_emptying_tables = False
+        self.is_closed = False
 
     def check_open(self) -> None:
         if self.is_closed:
             raise InterfaceError("The connection is closed.")
 
+    def prepare(self, sql: str) -> Script:
+        """Return a script of any number of statements, which can be run any number of times."""
+        self.check_open()
+        if not isinstance(sql, str):
+            raise wrong_type("The SQL", "text", sql)
+        if not is_unicode(sql):
+            raise Error("The SQL is not Unicode text: it holds a lone surrogate. Read it in the encoding that it has.")
+        return Script(self, sql)
+
     @contextmanager
-    def in_use(self) -> Iterator[Engine]:
-        """The engine, ready for a statement that may name the variables of the code that called us."""
+    def database(self, context: Context | None = None) -> Iterator[Database]:
+        """Give the block a new `Database`, for a statement or other work. By default it has the caller's variables."""
         self.check_open()
         self.engine.make_ready()
-        self.engine.variables = _callers_variables()
+        context = context or Context(callers_variables())
+        db = self.backend.database_type(self.engine, Bindings(variables=context.variables))
         try:
-            yield self.engine
+            with db.showing(context.frames) if context.frames else nullcontext():
+                yield db
         finally:
-            self.engine.variables, self.engine.parameters = {}, {}
-
-    @contextmanager
-    def database(self) -> Iterator[Engine]:
-        """The database, for work that is no statement of the user's."""
-        self.engine.make_ready()
-        yield self.engine
+            # Whatever still refers to `db` must not keep the caller's objects alive.
+            db.bindings.variables = {}
 
     def in_default_dialect(self) -> Session:
-        """A session on the same engine, whose statements are the engine's own SQL."""
-        return Session(self.engine, is_teradata=False)
+        """Return a session on the same engine, whose statements are the engine's own SQL."""
+        return Session(self.backend, is_teradata=False)
 
-    def run(self, sql: str, parameters: Parameters, defer: Send | None = None) -> Step:
-        """Run a script, and give its last step. `defer` takes the place of `Engine.send` for the last statement."""
+
+class Script:
+    """SQL that a session is ready to run. It is parsed when it runs, in the dialect that the session has then."""
+
+    def __init__(self, session: Session, sql: str) -> None:
+        self._session = session
+        self._engine = session.engine
+        self.sql = sql
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is certain to be the engine's own SQL, with no call and no other statement of ours."""
+        return not (self._session.is_teradata or may_need_parsing(self.sql))
+
+    @property
+    def is_query(self) -> bool:
+        """Whether it looks like a query to a client that goes by its first word."""
+        return starts_with_query(self.sql)
+
+    def run(self, parameters: Parameters, context: Context) -> Step:
+        """Run every statement, and return the last one's step."""
         last = Step(Fetched())
-        for step in self.steps(sql, parameters, one_by_one=False, defer=defer):
+        for step in self.steps(parameters, context):
             last = step
         return last
 
-    def steps(self, sql: str, parameters: Parameters, one_by_one: bool, defer: Send | None = None) -> Generator[Step]:
-        """Run a script, pausing after each statement. Unless it is `one_by_one`, plain SQL is a single step."""
-        with guarded(), self.in_use() as engine, self._reporting_aborts():
-            _check_text(sql)
-            parameters = binding.checked(parameters)
-            one_by_one |= self.is_teradata or self.has_emptying_tables or not engine.takes_whole(parameters)
-            statements = self._parsed(sql, bool(parameters)) if one_by_one or may_need_parsing(sql) else []
-            if not (one_by_one or any(statement.is_rewritten or statement.comment for statement in statements)):
-                with self._naming_the_switch(sql):
-                    result = (defer or engine.send)(sql, () if parameters is None else parameters)
-                yield Step(result)
+    def steps(self, parameters: Parameters, context: Context) -> Generator[Step]:
+        """Run the statements, pausing after each while its rows can be fetched."""
+        self._session.check_open()
+        with guarded(), reporting_aborts(self._engine.transactions):
+            parameters = checked(parameters)
+            statements = self._statements(parameters, context)
+            if statements is None:
+                yield self._run_whole(parameters, context)
                 return
-            for statement, values in zip(statements, binding.shared_out(statements, parameters), strict=True):
+            for statement, values in zip(statements, shared_out(statements, parameters), strict=True):
                 is_last = statement is statements[-1]
-                with in_users_terms(statement.span), engine.errors():
-                    with self._naming_the_switch(statement.span.text):
-                        step = self._run(statement, values, defer if is_last else None)
-                    step.is_last = is_last
-                    yield step
+                its_context = context if is_last else replace(context, delivery=Delivery.STREAMED)
+                with self._session.database(context) as db, in_users_terms(statement.span), db.errors():
+                    with self._advising(statement.span.text):
+                        step = self._run_statement(db, statement, values, its_context)
+                    yield replace(step, is_last=is_last)
                     if not is_last:
                         step.result.finish()
 
-    def _parsed(self, sql: str, has_parameters: bool) -> list[Statement]:
-        statements, notices = parse_script(sql, self.engine.dialect, self.is_teradata, has_parameters)
+    def _statements(self, parameters: Parameters, context: Context) -> list[Statement] | None:
+        """Return the parsed statements, or None if the engine can have the script as it was written."""
+        session = self._session
+        must_split = context.one_by_one or session.is_teradata or session.has_emptying_tables
+        must_split = must_split or not self._engine.takes_whole(parameters)
+        if not must_split and self.is_plain:
+            return None
+        statements, notices = parse_script(self.sql, self._engine.dialect, session.is_teradata, bool(parameters))
         for notice in notices:
             logging.getLogger("indb_trees").warning("%s", notice)
-        return statements
+        return statements if must_split or any(map(_needs_us, statements)) else None
 
-    def _run(self, statement: Statement, values: binding.Values, defer: Send | None) -> Step:
+    def _run_whole(self, parameters: Parameters, context: Context) -> Step:
+        request = Request(self.sql, delivery=context.delivery, parameters=() if parameters is None else parameters)
+        with self._session.database(context) as db, self._advising(self.sql):
+            return Step(db.send(request))
+
+    def _run_statement(self, db: Database, statement: Statement, values: Values, context: Context) -> Step:
+        session = self._session
         if statement.switch:
-            self.is_teradata = statement.switch.to_teradata
+            session.is_teradata = statement.switch.to_teradata
             return Step(Fetched(), statement)
-        if self.has_emptying_tables:
-            empty_if_committed(self.engine)
-        self.has_emptying_tables |= bool(statement.rules and statement.rules.empties_on_commit)
-        if not (statement.is_rewritten or statement.comment or values):
-            return Step((defer or self.engine.send)(statement.span.text, ()), statement)
-        from indb_trees.session.statement import Rewriter  # imports pandas, which plain SQL can do without
+        if session.has_emptying_tables:
+            empty_if_committed(db)
+        if statement.rules and statement.rules.empties_on_commit:
+            session.has_emptying_tables = True
+        if not (_needs_us(statement) or values):
+            request = replace(request_for(statement.span.text), delivery=context.delivery)
+            return Step(db.send(request), statement)
+        from indb_trees.session.statement import Execution  # imports pandas, which plain SQL can do without
 
-        rewriter = Rewriter(self.engine, statement, values, defer)
-        return Step(rewriter.run(), statement, ran_job=bool(rewriter.jobs))
+        execution = Execution(db, statement, values, context)
+        return Step(execution.run(), statement, ran_job=bool(execution.jobs))
 
-    @contextmanager
-    def _naming_the_switch(self, sql: str) -> Iterator[None]:
-        try:
-            yield
-        except Error as error:
-            if not self.is_teradata and (advice := advice_on(error, sql, self.engine.dialect)):
-                complaint, line, excerpt = error.message.partition("\n\nLINE ")
-                error.message = f"{complaint}\n{advice}{line}{excerpt}"
-            raise
-
-    @contextmanager
-    def _reporting_aborts(self) -> Iterator[None]:
-        remark = "The open transaction is aborted. ROLLBACK it, and run its statements again."
-        try:
-            yield
-        except Error as error:
-            if "ROLLBACK" not in str(error) and self.engine.is_aborted():
-                error.message += f"\n{remark}"
-            raise
-        except KeyboardInterrupt as interrupt:
-            if self.engine.is_aborted():
-                interrupt.add_note(remark)
-            raise
+    def _advising(self, sql: str) -> AbstractContextManager[None]:
+        return nullcontext() if self._session.is_teradata else naming_the_switch(sql, self._engine.dialect)
 
 
-def _check_text(sql: object) -> None:
-    if not isinstance(sql, str):
-        raise wrong_type("The SQL", "text", sql)
-    if not is_unicode(sql):
-        raise Error("The SQL is not Unicode text: it holds a lone surrogate. Read it in the encoding that it has.")
-
-
-def _callers_variables() -> dict[str, Any]:
-    """The variables of the code that called us, where DuckDB looks for DataFrames."""
-    frame = sys._getframe()
-    while frame.f_back and str(frame.f_globals.get("__name__")).partition(".")[0] in ("indb_trees", "contextlib"):
-        frame = frame.f_back
-    return {**frame.f_globals, **frame.f_locals}
+def _needs_us(statement: Statement) -> bool:
+    # A new comment must keep the marks of a table's rules.
+    return statement.is_rewritten or statement.comment is not None

@@ -16,5 +16,5 @@ class Plan:
     @classmethod
     def of(cls, dialect: Dialect) -> Self:
         """Return the dialect's own subclass of this plan, or else the portable one."""
-        plan = next((own for own in dialect.plans() if issubclass(own, cls)), cls)
-        return plan(dialect)
+        chosen = next((plan for plan in dialect.plans() if issubclass(plan, cls)), cls)
+        return chosen(dialect)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def template(module_file: str, name: str, /, **parts: object) -> str:
-    """The file sql/`name`.sql beside `module_file`, with `parts` in its braces."""
+    """Return the file sql/`name`.sql beside `module_file`, with `parts` in its braces."""
     return _text(Path(module_file).parent / "sql" / f"{name}.sql").format(**parts)
 
 

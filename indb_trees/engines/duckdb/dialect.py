@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from indb_trees.engines.base.dialect import Clock, Column, Dialect, Family
+from indb_trees.engines.base.dialect import Clock, Column, Dialect, Family, bit_digits
 from indb_trees.engines.base.idioms import Idioms
 from indb_trees.engines.duckdb.teradata import IDIOMS
 
@@ -19,7 +19,7 @@ _FEW_LEVELS = 64
 
 
 class DuckDBDialect(Dialect):
-    title, row_id = "DuckDB", "rowid"
+    title = "DuckDB"
     # Its own NUMERIC has three decimals.
     types: ClassVar = {"NUMERIC": "DOUBLE"}
 
@@ -107,7 +107,7 @@ class DuckDBDialect(Dialect):
             f"SELECT list(coalesce(numbers, MAP {{}}) ORDER BY bucket ASC) FROM range({buckets}) AS buckets (bucket) "
             f'LEFT JOIN (SELECT hash(level COLLATE "binary") % {buckets} AS bucket, '
             'map(list(level COLLATE "binary"), list(number::INTEGER - 1)) AS numbers '
-            f"FROM unnest({self._text_list(levels)}) WITH ORDINALITY AS levels (level, number) GROUP BY 1) "
+            f"FROM unnest({self._text_list(levels)}) WITH ORDINALITY AS levels (level, number) GROUP BY 1) AS q "
             "USING (bucket)"
         )
         return f"({table})[(hash({text}) % {buckets})::INTEGER + 1][{text}]"
@@ -120,7 +120,8 @@ class DuckDBDialect(Dialect):
         return f"""from_json({self.text(json.dumps(list(texts), ensure_ascii=False))}, '["VARCHAR"]')"""
 
     def array(self, items: Sequence[str], type: str | None = None) -> str:
-        return super().array(items, type).removeprefix("ARRAY")
+        array = f"[{', '.join(items)}]"
+        return f"{array}::{self.type(type)}[]" if type else array
 
     def constants(self, values: Iterable[object], type: str) -> str:
         items = list(map(str, values))
@@ -129,7 +130,7 @@ class DuckDBDialect(Dialect):
         return f"(SELECT {constant})" if len(items) > _LONG_LIST else constant
 
     def bit(self, bits: NDArray[np.bool_], index: str) -> str:
-        return f"get_bit('{(bits.astype(np.uint8) + ord('0')).tobytes().decode()}'::BIT, {index})"
+        return f"get_bit('{bit_digits(bits)}'::BIT, {index})"
 
     def quotient(self, sql: str, divisor: object) -> str:
         return f"({sql} // {divisor})"

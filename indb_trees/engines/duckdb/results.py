@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     import pyarrow
 
 
-class _Native(Result):
-    """DuckDB converts the rows if it still has them."""
+class _DuckDBResult(Result):
+    """A result whose rows DuckDB converts, if it still has them."""
 
     def df(self) -> pd.DataFrame:
         frame: pd.DataFrame | None = self.converted("df")
@@ -27,11 +27,12 @@ class _Native(Result):
         return Fetched(self.description, self.fetchall).to_arrow_table() if table is None else table
 
 
-class Streamed(_Native):
+class Streamed(_DuckDBResult):
     """The connection's open result. Call `keep_rest` before the connection does anything else."""
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
-        self.description, self.rowcount = connection.description, connection.rowcount
+        self.description = connection.description
+        self.rowcount = connection.rowcount
         self._source: duckdb.DuckDBPyConnection | Fetched = connection
 
     def keep_rest(self) -> None:
@@ -60,11 +61,12 @@ class Streamed(_Native):
             pass
 
 
-class Held(_Native):
+class Held(_DuckDBResult):
     """Rows that DuckDB holds in memory, apart from the connection's open result. `make_ready` frees the connection."""
 
     def __init__(self, relation: duckdb.DuckDBPyRelation, make_ready: Callable[[], None]) -> None:
-        self.description, self._make_ready = relation.description, make_ready
+        self.description = relation.description
+        self._make_ready = make_ready
         self.relation = relation.materialize()
         self._rows: Iterator[Row] | None = None
         self._fetched = 0
@@ -88,24 +90,23 @@ class Held(_Native):
         return getattr(self._unread(), method)(**options)
 
     def _unread(self) -> duckdb.DuckDBPyRelation:
-        """Numbering the rows keeps their order even if preserve_insertion_order is off, which OFFSET would not."""
         self._make_ready()
+        # Numbering the rows keeps their order even if preserve_insertion_order is off, which OFFSET would not.
         numbered = self.relation.select("*, row_number() OVER () AS indb_place")
         return numbered.filter(f"indb_place > {self._fetched}").select("* EXCLUDE (indb_place)")
-
-    def finish(self) -> None:
-        return
 
 
 class Deferred(Fetched):
     """A relation for the user, which runs its query each time that it is read."""
 
-    def __init__(self, relation: duckdb.DuckDBPyRelation | None) -> None:
+    def __init__(self, relation: duckdb.DuckDBPyRelation) -> None:
         super().__init__()
         self.relation = relation
 
 
 def _failing(error: Exception) -> Fetched:
+    """Return a result that raises `error` when it is read."""
+
     def fail() -> list[Row]:
         raise error
 

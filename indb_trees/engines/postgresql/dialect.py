@@ -13,7 +13,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from indb_trees.engines.base.dialect import Clock, Column, Family, RowDialect, Spelling, Unquoted
+from indb_trees.engines.base.dialect import Clock, Column, Family, RowDialect, Spelling, Unquoted, bit_digits
 from indb_trees.engines.base.idioms import Idioms
 from indb_trees.engines.postgresql.teradata import IDIOMS
 from indb_trees.engines.postgresql.texts import date_text, float_text, instant_text, interval_text
@@ -38,6 +38,7 @@ _READABLE = {
 
 
 def folded(name: str) -> str:
+    """Return a name as the server takes it: in lower case, if the user wrote it without quotes."""
     return name.translate(_LOWER) if isinstance(name, Unquoted) else name
 
 
@@ -60,7 +61,9 @@ class PostgreSQLSpelling(Spelling):
         if "\0" in value:
             raise Error("A level or a label holds a NUL character, which PostgreSQL's text cannot.")
         # An E string means the same under any setting of standard_conforming_strings.
-        return "E" + super().text(value).replace("\\", "\\\\") if "\\" in value else super().text(value)
+        if "\\" in value:
+            return "E" + super().text(value.replace("\\", "\\\\"))
+        return super().text(value)
 
     def select(self, items: Sequence[str], query: str) -> str:
         return f"SELECT {', '.join(items)} FROM ({query} OFFSET 0) AS q"
@@ -71,10 +74,12 @@ class PostgreSQLDialect(PostgreSQLSpelling, RowDialect):
     # Only then can it compose accents.
     is_unicode: bool = True
 
-    title, ranks_natively = "PostgreSQL", True
+    title = "PostgreSQL"
+    ranks_natively = True
     # A row must fit a page of 8 kB, a table has at most 1,600 columns, and a query 1,664.
-    most_columns, inputs_per_scan = 700, 5
+    most_columns = 700
     most_compiled_trees = 1500
+    inputs_per_scan = 5
 
     def name(self, *parts: str) -> str:
         return super().name(*(_shortened(folded(part) or " ") for part in parts))
@@ -100,15 +105,17 @@ class PostgreSQLDialect(PostgreSQLSpelling, RowDialect):
     def beside(self, rows: str, kept: Sequence[str], query: Callable[[str, bool], str]) -> str:
         # A filter cannot pass the OFFSET in `select`, so the rows stay outside it.
         items = ", ".join([*kept, "indb_own.*"])
-        return f"SELECT {items} FROM ({rows}) AS indb_row, LATERAL ({query('SELECT indb_row.*', False)}) AS indb_own"
+        for_one_row = query("SELECT indb_row.*", False)
+        return f"SELECT {items} FROM ({rows}) AS indb_row, LATERAL ({for_one_row}) AS indb_own"
 
     def as_number(self, sql: str, family: Family, type: str = "") -> str:
         if family in (Family.TIME, Family.INTERVAL):
             return f"extract(epoch FROM {sql})::float8"
         if family is Family.BOOLEAN:
             return f"({sql})::integer::float8"
+        number = self.try_cast(sql, "DOUBLE") if family is Family.TEXT else self.cast(sql, "DOUBLE")
         # Adding zero turns -0 into 0.
-        return f"nullif({(self.try_cast if family is Family.TEXT else self.cast)(sql, 'DOUBLE')} + 0, 'NaN')"
+        return f"nullif({number} + 0, 'NaN')"
 
     def parse_interval(self, sql: str) -> str:
         # Under IntervalStyle sql_standard, a leading minus would also apply to the fields that have no sign.
@@ -122,7 +129,9 @@ class PostgreSQLDialect(PostgreSQLSpelling, RowDialect):
             return float_text(sql, self.type(type))
         if type == "INTERVAL":
             return interval_text(sql)
-        if (clock := Clock.of(type)) in (Clock.INSTANT, Clock.LOCAL) and type.isupper():
+        clock = Clock.of(type)
+        is_portable = type.isupper()
+        if is_portable and clock in (Clock.INSTANT, Clock.LOCAL):
             return instant_text(sql) if clock is Clock.INSTANT else date_text(sql)
         return f"({sql})::text"
 
@@ -179,7 +188,7 @@ class PostgreSQLDialect(PostgreSQLSpelling, RowDialect):
 
     def extreme(self, which: str, sql: str, column: Column) -> str:
         if column.family is Family.BOOLEAN:
-            return f"bool_{'and' if which == 'min' else 'or'}({sql})"
+            return f"bool_and({sql})" if which == "min" else f"bool_or({sql})"
         if column.type == "UUID":
             return f"{which}({sql}::text)::uuid"
         return f"{which}({sql})"
@@ -188,21 +197,23 @@ class PostgreSQLDialect(PostgreSQLSpelling, RowDialect):
         return f"percentile_cont({self.constants(shares, 'DOUBLE')}) WITHIN GROUP (ORDER BY {sql})"
 
     def constants(self, values: Iterable[object], type: str) -> str:
-        return f"'{{{','.join(map(str, values))}}}'::{self.type(type)}[]"
+        items = ",".join(map(str, values))
+        return f"'{{{items}}}'::{self.type(type)}[]"
 
     def pick(self, expressions: Sequence[str], index: str) -> str:
         if len(expressions) > 32 or len(expressions) == 1:
             return super().pick(expressions, index)
         # Quicker than building the list.
-        return f"CASE {index} {' '.join(f'WHEN {i} THEN {sql}' for i, sql in enumerate(expressions))} END"
+        branches = " ".join(f"WHEN {position} THEN {sql}" for position, sql in enumerate(expressions))
+        return f"CASE {index} {branches} END"
 
     def bit(self, bits: NDArray[np.bool_], index: str) -> str:
-        return f"get_bit(B'{(bits.astype(np.uint8) + ord('0')).tobytes().decode()}', {index})"
+        return f"get_bit(B'{bit_digits(bits)}', {index})"
 
     def level_number(self, sql: str, levels: Sequence[str]) -> str:
         # The keys of a jsonb are searched by halves.
-        numbers = {level: number for number, level in enumerate(levels) if "\0" not in level}
-        numbers = {own: number for level, number in numbers.items() for own in self.spellings(level)} | numbers
+        numbers = self._numbers_by_spelling(levels)
+        numbers = {spelling: number for spelling, number in numbers.items() if "\0" not in spelling}
         return f"({self.text(json.dumps(numbers, ensure_ascii=False))}::jsonb -> {sql})::integer"
 
     def text_at(self, texts: Sequence[str], index: str) -> str:
@@ -241,7 +252,8 @@ class PostgreSQLDialect(PostgreSQLSpelling, RowDialect):
 
 
 def _shortened(name: str) -> str:
-    """The server would cut a long name short, and so could make two alike."""
-    if len(encoded := name.encode()) <= MAX_NAME_BYTES:
+    """Return a name that fits, because the server would cut a long one short, and so could make two alike."""
+    encoded = name.encode()
+    if len(encoded) <= MAX_NAME_BYTES:
         return name
     return f"{encoded[: MAX_NAME_BYTES - 9].decode(errors='ignore')}_{hashlib.sha256(encoded).hexdigest()[:8]}"

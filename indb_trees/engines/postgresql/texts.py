@@ -5,17 +5,18 @@ _FLOATS = {"real": ("3.4028235e38", 6), "float8": ("1.7976931348623157e308", 15)
 
 
 def date_text(sql: str) -> str:
-    """Of a date or a timestamp. JSON writes them in ISO 8601 under any DateStyle."""
+    """Write the text of a date or a timestamp. JSON writes them in ISO 8601 under any DateStyle."""
     return f"replace(to_jsonb({sql}) #>> '{{}}', 'T', ' ')"
 
 
 def instant_text(sql: str) -> str:
+    """Write the text of an instant, in UTC."""
     in_utc = date_text(f"({sql}) AT TIME ZONE 'UTC'")
     return f"regexp_replace({in_utc}, '(?<=[0-9])(?=( BC)?$)', '+00')"
 
 
 def float_text(sql: str, type: str) -> str:
-    """The fewest digits that give the value back. Under extra_float_digits below 1, the server writes too few."""
+    """Write the fewest digits that give a float back. Under extra_float_digits below 1, the server gives too few."""
     greatest, exponent = _FLOATS[type]
     roundings = (
         f"SELECT to_char(({sql})::float8, '9.' || repeat('9', indb_digits) || 'EEEE') AS digits, indb_digits AS count "
@@ -35,8 +36,9 @@ def float_text(sql: str, type: str) -> str:
 
 
 def interval_text(sql: str) -> str:
-    """As under IntervalStyle postgres, but with a sign on every field after a negative one."""
-    fields, is_after_minus = [], "FALSE"
+    """Write an interval's text as IntervalStyle postgres does, but with a sign on every field after a negative one."""
+    fields = []
+    is_after_minus = "FALSE"
     for field, word in (("year", "year"), ("month", "mon"), ("day", "day")):
         count = f"extract({field} FROM {sql})"
         plus = f"CASE WHEN {is_after_minus} AND {count} > 0 THEN '+' END"

@@ -1,8 +1,7 @@
-"""PostgreSQL's types, results and errors, as ours."""
+"""PostgreSQL's types and values, as ours."""
 
 from __future__ import annotations
 
-import re
 import struct
 from collections.abc import Iterator
 from decimal import Decimal
@@ -15,8 +14,7 @@ from psycopg.sql import Literal
 
 from indb_trees.engines.base.dialect import Column, Family
 from indb_trees.engines.base.results import Row
-from indb_trees.engines.postgresql.dialect import FAILURE_MARK
-from indb_trees.errors import Error, masked
+from indb_trees.errors import Error
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,30 +27,62 @@ _TYPES = {
     Family.BOOLEAN: {"bool": "BOOLEAN"},
     Family.INTERVAL: {"interval": "INTERVAL"},
 }
+# The portable name and the family of each type that has one.
 BY_OID = {
-    psycopg.postgres.types[own].oid: (name, family) for family, names in _TYPES.items() for own, name in names.items()
+    psycopg.postgres.types[name].oid: (portable, family)
+    for family, names in _TYPES.items()
+    for name, portable in names.items()
 }
-_FRAME_TYPES = {"boolean": "BOOLEAN", "integer": "BIGINT", "floating": "DOUBLE", "mixed-integer-float": "DOUBLE"}
-_FRAME_TYPES |= {"decimal": "NUMERIC", "date": "DATE", "time": "TIME", "datetime": "TIMESTAMP", "timedelta": "INTERVAL"}
-_FAILURE = re.compile(f'{FAILURE_MARK}(.*)["»“]', re.DOTALL)
+# The types that each of PEP 249's type objects is equal to.
+TYPE_GROUPS = {
+    "STRING": 'varchar|bpchar|"?char"?|text|name|uuid|jsonb?|xml',
+    "BINARY": "bytea",
+    "NUMBER": r"int\d|float\d|numeric|bool",
+    "DATETIME": "date|time.*|interval",
+    "ROWID": "oid|tid",
+}
+# By what pandas infers that a column holds.
+_FRAME_TYPES = {
+    "boolean": "BOOLEAN",
+    "integer": "BIGINT",
+    "floating": "DOUBLE",
+    "mixed-integer-float": "DOUBLE",
+    "decimal": "NUMERIC",
+    "date": "DATE",
+    "time": "TIME",
+    "datetime": "TIMESTAMP",
+    "datetime64": "TIMESTAMP",
+    "timedelta": "INTERVAL",
+    "timedelta64": "INTERVAL",
+}
 
 
-def column_of(own: psycopg.Column, name: str, family: Family) -> Column:
-    if name == "NUMERIC" and own.precision and 0 <= (own.scale or 0) <= own.precision <= 38:
-        name = f"DECIMAL({own.precision},{own.scale})"
-    return Column(own.name, name, family, name in _INTEGERS.values())
+def type_name(oid: int) -> str:
+    """Return the name of a built-in type other than an array, or else an empty text."""
+    found = psycopg.postgres.types.get(oid)
+    # An array's oid finds the type of its elements.
+    return found.name if found and found.oid == oid else ""
+
+
+def column_of(described: psycopg.Column, type: str, family: Family) -> Column:
+    """Describe a column of a result, whose type has this name and family."""
+    if type == "NUMERIC" and described.precision and 0 <= (described.scale or 0) <= described.precision <= 38:
+        type = f"DECIMAL({described.precision},{described.scale})"
+    return Column(described.name, type, family, type in _INTEGERS.values())
 
 
 def constant(value: object, connection: psycopg.Connection[Any]) -> str:
-    """A parameter as SQL, of the type that psycopg would bind it as. Bare digits would choose their own type."""
+    """Write a parameter as a constant of the type that psycopg would bind it as. Bare digits would choose theirs."""
     if isinstance(value, float | np.floating):
-        return f"('{float(value)!r}'::{'float4' if isinstance(value, np.float32) else 'float8'})"
+        type = "float4" if isinstance(value, np.float32) else "float8"
+        return f"('{float(value)!r}'::{type})"
     if isinstance(value, Decimal):
         return f"('{value}'::numeric)"
     return f"({Literal(value).as_string(connection)})"
 
 
 def loaded_rows(cursor: psycopg.Cursor[Row]) -> Iterator[Row]:
+    """Yield a cursor's rows, or explain why psycopg cannot read their text."""
     try:
         yield from cursor
     except NotImplementedError as error:
@@ -60,32 +90,31 @@ def loaded_rows(cursor: psycopg.Cursor[Row]) -> Iterator[Row]:
 
 
 def unpacked(records: bytes) -> list[NDArray[Any]]:
-    """The columns of binary records of numbers. A record starts with a count, and a field with its type and length."""
-    fields, end = [], 4
-    for _ in range(struct.unpack_from(">i", records)[0]):
-        oid, size = struct.unpack_from(">ii", records, end)
-        fields.append((f"{'f' if BY_OID[oid][0] == 'DOUBLE' else 'i'}{size}", end + 8))
-        end += 8 + size
-    return [np.ndarray(len(records) // end, f">{own}", records, at, end).astype(own) for own, at in fields]
-
-
-def message_of(error: psycopg.Error) -> str:
-    """With the excerpt of the statement last."""
-    facts = error.diag
-    if failure := _FAILURE.search(facts.message_primary or ""):
-        return failure[1]
-    excerpt = re.search(r"\nLINE \d+: .*\n *\^", str(error))
-    lines = filter(None, [facts.message_primary or str(error), facts.message_detail, facts.message_hint])
-    return masked("\n".join([*lines, *([excerpt[0]] if excerpt else [])]))
+    """Return the columns of binary records of numbers, none of them NULL."""
+    # A record starts with its count of fields, and a field with its type and length.
+    (count,) = struct.unpack_from(">i", records)
+    fields = []
+    width = 4
+    for _ in range(count):
+        oid, size = struct.unpack_from(">ii", records, width)
+        kind = "f" if BY_OID[oid][0] == "DOUBLE" else "i"
+        fields.append((f"{kind}{size}", width + 8))
+        width += 8 + size
+    rows = len(records) // width
+    return [np.ndarray(rows, f">{dtype}", records, offset, width).astype(dtype) for dtype, offset in fields]
 
 
 def frame_type(values: pd.Series[Any]) -> str:
+    """Return the portable type for a column of one of the user's DataFrames."""
     from pandas.api.types import infer_dtype
 
-    is_zoned = getattr(values.dtype, "tz", None) is not None
-    return "TIMESTAMP WITH TIME ZONE" if is_zoned else _FRAME_TYPES.get(infer_dtype(values).rstrip("64"), "VARCHAR")
+    if getattr(values.dtype, "tz", None) is not None:
+        return "TIMESTAMP WITH TIME ZONE"
+    return _FRAME_TYPES.get(infer_dtype(values), "VARCHAR")
 
 
 def plain(value: object) -> object:
-    """A sum of integers is a NUMERIC."""
-    return value if not isinstance(value, Decimal) else int(value) if value.as_tuple().exponent == 0 else float(value)
+    """Return a NUMERIC, which is what a sum of integers is, as an int or a float, and any other value as it is."""
+    if not isinstance(value, Decimal):
+        return value
+    return int(value) if value.as_tuple().exponent == 0 else float(value)

@@ -42,15 +42,17 @@ class SparkSpelling(Spelling):
         return "'" + re.sub(r"['\\$\0]", lambda match: f"\\u{ord(match[0]):04x}", value) + "'"
 
     def since_1970(self, sql: str, type: str) -> str:
-        """The seconds of a date or a timestamp, which do not depend on the session's time zone."""
+        """Write the seconds of a date or a timestamp since 1970, which do not depend on the session's time zone."""
         if type == "TIMESTAMP WITH TIME ZONE":
             return f"unix_micros({sql}) / 1e6"
         return f"timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', CAST({sql} AS TIMESTAMP_NTZ)) / 1e6"
 
 
 class SparkDialect(SparkSpelling, RowDialect):
-    title, serial = "Spark", "monotonically_increasing_id()"
-    inputs_per_scan, lists_bins = 40, True
+    title = "Spark"
+    serial = "monotonically_increasing_id()"
+    inputs_per_scan = 40
+    lists_bins = True
 
     def parameter(self, name: str) -> str:
         return f":{name}"
@@ -76,8 +78,10 @@ class SparkDialect(SparkSpelling, RowDialect):
             if type.startswith("time("):
                 sql = self.time_from(f"CAST({sql} AS STRING)", Clock.TIME_OF_DAY)
             return f"({self.since_1970(sql, type)})"
-        # Java would read 1d and 1f as numbers. Adding zero turns -0 into 0.
-        sql = f"regexp_replace({sql}, '(?i)(?<=[0-9.])[df] *$', 'x')" if family is Family.TEXT else sql
+        if family is Family.TEXT:
+            # Java would read 1d and 1f as numbers.
+            sql = f"regexp_replace({sql}, '(?i)(?<=[0-9.])[df] *$', 'x')"
+        # Adding zero turns -0 into 0.
         return f"nanvl(try_cast({sql} AS DOUBLE) + 0e0, NULL)"
 
     def time_from(self, text: str, clock: Clock) -> str:
@@ -90,14 +94,16 @@ class SparkDialect(SparkSpelling, RowDialect):
         return f"try_cast(CAST({sql} AS STRING) AS INTERVAL DAY TO SECOND)"
 
     def matches(self, text: str, pattern: str) -> str:
-        return f"({text} RLIKE {self.text(f'(?i){pattern}')})"
+        ignoring_case = self.text("(?i)" + pattern)
+        return f"({text} RLIKE {ignoring_case})"
 
     def spelt(self, sql: str, type: str) -> str:
         if Clock.of(type) is Clock.INSTANT:
             in_utc = f"timestampadd(MICROSECOND, unix_micros({sql}), TIMESTAMP_NTZ '1970-01-01')"
             return f"(CAST({in_utc} AS STRING) || '+00')"
-        is_interval = re.match(r"(?i)interval (day|hour|minute|second)", type)
-        return f"CAST({f'CAST({sql} AS INTERVAL DAY TO SECOND)' if is_interval else sql} AS STRING)"
+        if re.match(r"(?i)interval (day|hour|minute|second)", type):
+            sql = f"CAST({sql} AS INTERVAL DAY TO SECOND)"
+        return f"CAST({sql} AS STRING)"
 
     def as_text(self, sql: str) -> str:
         return f"rtrim(CAST({sql} AS STRING) COLLATE UTF8_BINARY)"
@@ -113,7 +119,8 @@ class SparkDialect(SparkSpelling, RowDialect):
 
     def respelt(self, text: str, levels: Collection[str]) -> str:
         # Spark cannot compose accents, but its Unicode collation can compare a text in which only some are composed.
-        if not (accented := sorted(level for level in levels if len(self.spellings(level)) > 1)):
+        accented = sorted(level for level in levels if len(self.spellings(level)) > 1)
+        if not accented:
             return text
         is_mixed = " AND ".join(self.matches(text, pattern) for pattern in (r"\p{M}", r"[\p{L}&&\P{ASCII}]"))
         collated = self.array([f"{self.text(level)} COLLATE UNICODE" for level in accented])
@@ -155,7 +162,8 @@ class SparkDialect(SparkSpelling, RowDialect):
 
     def hash(self, *expressions: str) -> str:
         # It skips a NULL, so without the positions (1, NULL) and (NULL, 1) would be alike.
-        return f"xxhash64({', '.join(f'{sql}, {position}' for position, sql in enumerate(expressions))})"
+        arguments = ", ".join(f"{sql}, {position}" for position, sql in enumerate(expressions))
+        return f"xxhash64({arguments})"
 
     def uniform(self, key: str, salt: str) -> str:
         return f"(shiftrightunsigned(xxhash64({key}, {salt}), 11) * {self.number(2.0**-53)})"
@@ -181,22 +189,21 @@ class SparkDialect(SparkSpelling, RowDialect):
         return f"get({array}, CAST({index} AS INTEGER))"
 
     def bit(self, bits: NDArray[np.bool_], index: str) -> str:
-        words = np.packbits(np.append(bits, np.zeros(-len(bits) % 64, bool)), bitorder="little").view("<i8")
-        return (
-            f"CAST(getbit({self.lookup(words.tolist(), 'BIGINT', f'shiftright({index}, 6)')}, ({index}) & 63) AS INT)"
-        )
+        padded = np.append(bits, np.zeros(-len(bits) % 64, bool))
+        words = np.packbits(padded, bitorder="little").view("<i8")
+        word = self.lookup(words.tolist(), "BIGINT", f"shiftright({index}, 6)")
+        return f"CAST(getbit({word}, ({index}) & 63) AS INT)"
 
     def position(self, array: str, value: str) -> str:
         return f"nullif(CAST(array_position({array}, {value}) AS INTEGER) - 1, -1)"
 
     def level_number(self, sql: str, levels: Sequence[str]) -> str:
-        numbers = {level: number for number, level in enumerate(levels)}
-        numbers = {own: number for level, number in numbers.items() for own in self.spellings(level)} | numbers
+        numbers = self._numbers_by_spelling(levels)
         maps: list[dict[str, int]] = [{} for _ in range(1 + len(numbers) // _LEVELS_PER_MAP)]
         for level, number in numbers.items():
             maps[zlib.crc32(level.encode()) % len(maps)][level] = number
         constant = f"from_json({self.text(json.dumps(maps, ensure_ascii=False))}, 'ARRAY<MAP<STRING, INTEGER>>')"
-        which = f"crc32(CAST({sql} AS BINARY)) % {len(maps)}" if maps[1:] else "0"
+        which = f"crc32(CAST({sql} AS BINARY)) % {len(maps)}" if len(maps) > 1 else "0"
         return f"try_element_at({self.element(constant, which)}, {sql})"
 
     def text_at(self, texts: Sequence[str], index: str) -> str:
@@ -205,7 +212,8 @@ class SparkDialect(SparkSpelling, RowDialect):
 
     def unnested(self, arrays: Mapping[str, str]) -> str:
         if len(arrays) == 1:
-            return "explode({1}) AS {0}".format(*next(iter(arrays.items())))
+            ((name, array),) = arrays.items()
+            return f"explode({array}) AS {name}"
         return f"inline(arrays_zip({', '.join(arrays.values())})) AS ({', '.join(arrays)})"
 
     def loaded(self, array: str) -> str:

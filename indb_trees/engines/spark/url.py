@@ -13,6 +13,7 @@ from indb_trees.errors import Error
 
 
 def remote_session(url: str, settings: dict[str, Any]) -> SparkSession:
+    """Open a session through Spark Connect, with these settings."""
     try:
         session = SparkSession.builder.remote(url).create()
         usual = session.client.get_retry_policies()

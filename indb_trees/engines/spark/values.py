@@ -1,23 +1,18 @@
-"""Spark's types, results and errors, as ours."""
+"""Spark's types and errors, as ours."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-import pyarrow
-from pyspark.sql import DataFrame
+from py4j.protocol import Py4JError
+from pyspark.errors import PySparkException
 from pyspark.sql.types import DataType
 
 from indb_trees.engines.base.dialect import Column, Family
-from indb_trees.engines.base.results import Row
-from indb_trees.errors import masked
-
-if TYPE_CHECKING:
-    import pandas as pd
+from indb_trees.engines.spark.type_codes import type_name
+from indb_trees.errors import class_of_sqlstate, masked
 
 _INTEGERS = {"tinyint": "TINYINT", "smallint": "SMALLINT", "int": "INTEGER", "bigint": "BIGINT"}
 _TYPES = {
@@ -28,47 +23,32 @@ _TYPES = {
 }
 
 
-@dataclass
-class Lazy:
-    """The rows come to Python only if the user fetches them."""
-
-    frame: DataFrame
-    settings: Callable[[], AbstractContextManager[None]]
-
-    def rows(self) -> Iterator[Row]:
-        with self.settings():
-            return map(tuple, self.frame.toLocalIterator())
-
-    def to_arrow_table(self) -> pyarrow.Table:
-        with self.settings():
-            return self.frame.toArrow()
-
-    def df(self) -> pd.DataFrame:
-        table = self.to_arrow_table()
-        fields = (f.with_type(pyarrow.float64()) if pyarrow.types.is_decimal(f.type) else f for f in table.schema)
-        frame: pd.DataFrame = table.cast(pyarrow.schema(fields)).to_pandas()
-        return frame
-
-
-def rows_of(table: pyarrow.Table) -> list[Row]:
-    return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
-
-
 def column_of(name: str, type: DataType) -> Column:
-    own = type.simpleString()
-    word = re.split(r"\W", own)[0]
+    """Describe a column, with its type's portable name if it has one."""
+    code = type.simpleString()
+    word = type_name(code)
     for family, names in _TYPES.items():
         if word in names:
             return Column(name, names[word], family, word in _INTEGERS)
     if word == "decimal":
-        return Column(name, own.upper(), Family.NUMBER)
-    if word == "interval" and not re.search("year|month", own):
-        return Column(name, own, Family.INTERVAL)
-    return Column(name, own, Family.TIME if word == "time" else Family.OTHER)
+        return Column(name, code.upper(), Family.NUMBER)
+    if word == "interval" and not re.search("year|month", code):
+        return Column(name, code, Family.INTERVAL)
+    return Column(name, code, Family.TIME if word == "time" else Family.OTHER)
+
+
+@contextmanager
+def wrapped_errors() -> Iterator[None]:
+    """Raise Spark's errors as ours. They have none of PEP 249's classes, so their SQLSTATE picks one."""
+    try:
+        yield
+    except (PySparkException, Py4JError) as error:
+        state = error.getSqlState() if isinstance(error, PySparkException) else None
+        raise class_of_sqlstate(state or "")(message_of(error)) from None
 
 
 def message_of(error: Exception) -> str:
-    """Without the plan, the statement and the stack that follow it."""
+    """Return an error's message, without the plan, the statement and the stack that follow it."""
     text = str(error)
     if raised := re.search(r"\[USER_RAISED_EXCEPTION\] (.*?) SQLSTATE", text, re.DOTALL):
         return raised[1]

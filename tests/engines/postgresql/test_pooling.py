@@ -9,10 +9,11 @@ import pytest
 import servers
 from conftest import needed
 from contract.test_engines import CALLS, assert_same_frames, copy_model
-from support import SMALL, TRAINERS, load, mixed_table, scores, train
+from support import SMALL, TRAINERS, database, load, mixed_table, scores, train
 
 import indb_trees
 from indb_trees import Error
+from indb_trees.engines.base.transactions import SAVEPOINT
 from indb_trees.learn.tree.grower import Grower
 
 SERVER_CONNECTIONS = 3
@@ -98,7 +99,7 @@ def test_a_failure_leaves_nothing_and_keeps_the_old_model(pooled, stage, in_tran
     def fail(*_, **__):
         if stage == "interrupt":
             raise KeyboardInterrupt
-        pooled._engine.run("SELECT 1 / 0")
+        database(pooled).run("SELECT 1 / 0")
 
     if stage in ("growing", "interrupt", "frame"):
         monkeypatch.setattr(Grower, "grow", fail)
@@ -127,5 +128,5 @@ def test_a_volatile_table_lasts_through_a_transaction(pooled):
     pooled.execute("SELECT * FROM DecisionTree (ON t OUT VOLATILE TABLE OutputTable (v) USING ResponseColumn('y'))")
     assert len(scores(pooled, model="v")) == 200
     with pytest.raises(Error, match="savepoint"):
-        pooled.execute(f"RELEASE {pooled._engine._prefix}")
+        pooled.execute(f"RELEASE {SAVEPOINT}")
     pooled.rollback()

@@ -164,10 +164,10 @@ def test_a_model_that_is_replaced_while_it_loads_is_not_damaged(server, url, mon
     train(server, "DecisionTree")
     frame = server._engine.frame
 
-    def after_a_change(sql):
+    def after_a_change(sql, bindings):
         with indb_trees.connect(url) as another:
             train(another, "AdaBoost", SMALL["AdaBoost"])
-        return frame(sql)
+        return frame(sql, bindings)
 
     monkeypatch.setattr(server._engine, "frame", after_a_change)
     assert server.model("m").header.function == "DecisionTree"

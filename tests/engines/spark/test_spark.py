@@ -107,13 +107,21 @@ def test_a_volatile_table_goes_with_its_connection(cluster, spark):
     assert held(spark) == before
 
 
+def test_only_a_view_over_a_volatile_table_is_temporary(cluster, spark):
+    cluster.execute("CREATE TEMPORARY TABLE v AS SELECT * FROM t WHERE id < 9")
+    cluster.execute("CREATE OR REPLACE VIEW brief AS SELECT id FROM V; CREATE VIEW lasting AS SELECT id AS v FROM t")
+    assert spark.catalog.getTable("brief").isTemporary and not spark.catalog.getTable("lasting").isTemporary
+    assert cluster.execute("SELECT count(*) FROM brief; ").fetchall() == [(9,)]
+    cluster.execute("DROP VIEW brief")
+
+
 @pytest.mark.parametrize("refused", [("get", "set", "unset"), ("set", "unset")], ids=["hidden", "fixed"])
 @pytest.mark.every_case
 def test_a_restricted_platform(con, cluster, spark, refused, monkeypatch, caplog):
     """As on Databricks serverless, most settings are refused, and so are a managed table's files."""
     from pyspark.errors import AnalysisException
 
-    from indb_trees.engines.spark import engine as spark_engine
+    from indb_trees.engines.spark import settings as spark_settings
 
     def refuse(*_):
         raise AnalysisException("[CONFIG_NOT_AVAILABLE] It is not available.")
@@ -121,7 +129,7 @@ def test_a_restricted_platform(con, cluster, spark, refused, monkeypatch, caplog
     def restricted(method):
         return lambda conf, name, *rest: refuse() if name in tuning else method(conf, name, *rest)
 
-    tuning = {*spark_engine._TRAINING_SETTINGS, *spark_engine._GROWING_SETTINGS, "spark.sql.shuffle.partitions"}
+    tuning = {*spark_settings.TRAINING_SETTINGS, *spark_settings.GROWING_SETTINGS, "spark.sql.shuffle.partitions"}
     load(con, mixed_table(response="binary"))
     train(con, "DecisionTree", TREE)
     cluster.execute("CREATE TABLE m (old INTEGER)")
@@ -178,11 +186,11 @@ def on_two_executors(folder):
     import servers
     from pyspark.find_spark_home import _find_spark_home
 
-    from indb_trees.engines.spark import engine as spark_engine
+    from indb_trees.engines.spark import settings as spark_settings
 
     frame = mixed_table(5000, "binary")
     # So that each scratch table lies on both.
-    spark_engine._ROWS_PER_PARTITION = 1000
+    spark_settings.ROWS_PER_PARTITION = 1000
     settings = {"spark.scheduler.minRegisteredResourcesRatio": 1, "spark.cores.max": 2, "spark.executor.memory": "1g"}
     # An executor could not start Python, so no UDF can be at work.
     os.environ |= {"PYSPARK_PYTHON": "no-python", "SPARK_HOME": _find_spark_home(), "SPARK_SCALA_VERSION": "2.13"}

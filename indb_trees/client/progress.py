@@ -17,7 +17,8 @@ class _Bar(Progress):
     is_watched = True
 
     def __init__(self, display: rich.progress.Progress, name: str) -> None:
-        self.display, self.task = display, display.add_task(name, total=None, status="reading")
+        self.display = display
+        self.task = display.add_task(name, total=None, status="reading")
 
     def show(self, unit: str, done: int, total: int, remark: str = "") -> None:
         self.display.update(self.task, completed=done, total=total, status=f"{unit} {done}/{total} {remark}")
@@ -25,6 +26,7 @@ class _Bar(Progress):
 
 @contextmanager
 def watched(name: str) -> Iterator[Progress]:
+    """Give the block something to report a job's progress to, which shows it under this name."""
     if not (sys.stderr and sys.stderr.isatty()):
         yield Progress()
         return
