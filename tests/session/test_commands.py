@@ -64,7 +64,9 @@ def test_progress_goes_to_the_context(con):
         watched.append(name)
         yield Progress()
 
-    script = con._session.prepare("SELECT 1; FROM DecisionTree (ON (SELECT 1 x, 1 y) USING Response('y'))")
+    script = con._session.prepare(
+        "SELECT 1; FROM DecisionTree (ON (SELECT 1 x, 1 y) USING Response('y') ReturnModel('t'))"
+    )
     steps = list(script.steps(None, Context(watch=watch)))
     assert [(step.ran_job, step.is_last) for step in steps] == [(False, False), (True, True)]
     assert watched == ["DecisionTree"]
@@ -72,12 +74,14 @@ def test_progress_goes_to_the_context(con):
 
 def test_a_connection_that_nobody_holds_is_freed_at_once():
     """Until then, it would keep its file locked."""
-    gc.disable()
-    try:
+
+    def used_once():
         con = indb_trees.connect()
         con.execute("SELECT 1").fetchall()
-        driver = weakref.ref(con._engine.driver)
-        del con
-        assert driver() is None
+        return weakref.ref(con._engine.driver)
+
+    gc.disable()
+    try:
+        assert used_once()() is None
     finally:
         gc.enable()

@@ -33,6 +33,7 @@ class PostgreSQLScratch(Scratch):
         super().__init__(engine, bindings)
         # Of each temporary table, in use or not.
         self._columns: dict[str, list[Column]] = {}
+        self._filled: set[str] = set()
         self._emptied: list[str] = []
         self._open_spaces = 0
 
@@ -51,6 +52,7 @@ class PostgreSQLScratch(Scratch):
     def _drop_all(self) -> None:
         names = ", ".join(f"pg_temp.{name}" for name in self._columns)
         self._columns.clear()
+        self._filled.clear()
         self._emptied.clear()
         self._tables.clear()
         # The caller's transaction refuses this if it has failed, and its rollback removes the tables.
@@ -67,6 +69,7 @@ class PostgreSQLScratch(Scratch):
             name = self.engine.fresh_name("table")
             self._create_table(name, columns, query)
         table.name = name
+        self._filled.add(name)
 
     def _take_emptied(self, columns: list[Column]) -> str | None:
         # A text column keeps the collation of the query that made it.
@@ -83,7 +86,9 @@ class PostgreSQLScratch(Scratch):
         self.run(f"CREATE TEMPORARY TABLE {name} AS {query}")
 
     def _discard(self, name: str) -> None:
-        if name in self._columns:
+        if name in self._filled:
+            # It is tried only once. After a failure, rolling back to a savepoint may have removed the table.
+            self._filled.remove(name)
             self.run(f"TRUNCATE {name}")
             self._emptied.append(name)
 
