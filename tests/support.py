@@ -25,7 +25,7 @@ KINDS = [
 ]
 
 
-def database(con):
+def database_of(con):
     """A `Database` on a connection, for a test that calls a stage by itself. Its scratch tables stay."""
     con._engine.make_ready()
     return con._session.backend.database_type(con._engine, Bindings())

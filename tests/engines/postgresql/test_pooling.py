@@ -9,7 +9,7 @@ import pytest
 import servers
 from conftest import needed
 from contract.test_engines import CALLS, assert_same_frames, copy_model
-from support import SMALL, TRAINERS, database, load, mixed_table, scores, train
+from support import SMALL, TRAINERS, database_of, load, mixed_table, scores, train
 
 import indb_trees
 from indb_trees import Error
@@ -99,7 +99,7 @@ def test_a_failure_leaves_nothing_and_keeps_the_old_model(pooled, stage, in_tran
     def fail(*_, **__):
         if stage == "interrupt":
             raise KeyboardInterrupt
-        database(pooled).run("SELECT 1 / 0")
+        database_of(pooled).run("SELECT 1 / 0")
 
     if stage in ("growing", "interrupt", "frame"):
         monkeypatch.setattr(Grower, "grow", fail)
