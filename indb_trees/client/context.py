@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from indb_trees.session.context import Context, callers_variables
 
 if TYPE_CHECKING:
-    from indb_trees.learn.settings import Progress
+    from indb_trees.learn.trainers.fit import Progress
 
 
 def callers_context(frames: Mapping[str, object] | None = None) -> Context:

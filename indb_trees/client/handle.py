@@ -10,7 +10,7 @@ import pandas as pd
 from indb_trees.client.cursor import Cursor
 from indb_trees.client.frames import checked_count
 from indb_trees.engines.base.dialect import Family, Spelling
-from indb_trees.engines.base.engine import Parameters
+from indb_trees.engines.base.statements import Parameters
 from indb_trees.engines.shipping import DEFAULT_DIALECT, shipped_sql
 from indb_trees.errors import Error, public, wrong_type
 from indb_trees.model.table import load

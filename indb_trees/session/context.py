@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from indb_trees.engines.base.statements import Delivery
 
 if TYPE_CHECKING:
-    from indb_trees.learn.settings import Progress
+    from indb_trees.learn.trainers.fit import Progress
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from typing import cast
 from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.statements import Request
 from indb_trees.errors import pointing_at
-from indb_trees.functions.framework.binding import bind, function_named
 from indb_trees.functions.framework.relation import Relation
 from indb_trees.functions.framework.running import Job, Query
-from indb_trees.functions.framework.spec import Scorer
+from indb_trees.functions.lookup import bind, function_named
+from indb_trees.functions.predict.scorer import Scorer
 from indb_trees.functions.reference import help_rows
 from indb_trees.session.commands import request_for
 from indb_trees.session.locating import in_users_terms

@@ -10,8 +10,8 @@ from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.results import Result
 from indb_trees.engines.base.statements import Delivery
 from indb_trees.errors import Error, pointing_at
-from indb_trees.functions.framework.spec import Trainer
-from indb_trees.learn.settings import Progress
+from indb_trees.functions.train.trainer import Trainer
+from indb_trees.learn.trainers.fit import Progress
 from indb_trees.session.context import Context
 from indb_trees.session.parameters import Values
 from indb_trees.session.rewriter import Rewriter, calls_behind

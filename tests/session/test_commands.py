@@ -10,7 +10,7 @@ import pytest
 import indb_trees
 from indb_trees import Error
 from indb_trees.engines.base.statements import Creation
-from indb_trees.learn.settings import Progress
+from indb_trees.learn.trainers.fit import Progress
 from indb_trees.session.commands import request_for, starts_with_query
 from indb_trees.session.context import Context
 
