@@ -23,7 +23,7 @@ from contestants import OURS, THREADS, fit_lightgbm, quality
 from run import MODELS, NAMES, M, heading, line
 
 import indb_trees
-from indb_trees.engines.postgresql import engine as postgresql_engine
+from indb_trees.engines.postgresql.database import TRAINING_SETTINGS
 from indb_trees.engines.spark import engine as spark_engine
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -170,7 +170,7 @@ def postgresql_settings():
         con = indb_trees.connect(server)
         for title, task in (("DecisionTree", task_of("tree")), ("20 rounds of XGBoost", task_of("boost", trees=20))):
             plain = timed(partial(train, con, task))[0]
-            with patch.dict(postgresql_engine._TRAINING_SETTINGS, jit="on"):
+            with patch.dict(TRAINING_SETTINGS, jit="on"):
                 compiled = timed(partial(train, con, task))[0]
             line(f"{title}, without JIT and with it", f"{plain:.1f} s", f"{compiled:.1f} s")
         con.execute("CREATE VIEW scored AS SELECT * FROM Predict (ON test ON m)")
@@ -205,20 +205,20 @@ def traffic():
 
 def counted(session, task, on):
     engine, starts, sizes, context = spark_engine.SparkEngine, [], [], session.sparkContext
-    query, table = engine._query, engine._table
+    query, table = engine.query, engine._table
 
-    def grouped(self, sql):
+    def grouped(self, sql, bindings):
         # An ensemble's binned rows are a sample.
         on_every_row = "_snapshot_" in sql or ("_binned_" in sql and task["model"] == "tree")
         starts.append((time.perf_counter(), on_every_row))
         context.setJobGroup(f"{task} {on} {on_every_row}", "")
-        return query(self, sql)
+        return query(self, sql, bindings)
 
-    def measured(self, sql):
-        sizes.append((result := table(self, sql)).nbytes)
+    def measured(self, sql, bindings):
+        sizes.append((result := table(self, sql, bindings)).nbytes)
         return result
 
-    with patch.multiple(engine, _query=grouped, _table=measured):
+    with patch.multiple(engine, query=grouped, _table=measured):
         train(indb_trees.connect(session), task, on)
     few, every = (len(context.statusTracker().getJobIdsForGroup(f"{task} {on} {own}")) for own in (False, True))
     seconds = sum(end - start for (start, on_every_row), (end, _) in pairwise(starts) if on_every_row)

@@ -17,12 +17,12 @@ from indb_trees.engines.base.catalog import TableName
 from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.results import Result
 from indb_trees.engines.base.statements import Delivery, Parameters
-from indb_trees.engines.opening import Connectable, opened
+from indb_trees.engines.opening import ENGINE_NAMES, Connectable, opened
 from indb_trees.errors import guarded, public
 from indb_trees.session.parameters import check_writable
 from indb_trees.session.session import Script, Session
 from indb_trees.syntax.parser import parse_table_name
-from indb_trees.syntax.switch import names_teradata
+from indb_trees.syntax.switch import checked_dialect_name, names_teradata
 
 if TYPE_CHECKING:
     from indb_trees.client.handle import StoredModel
@@ -196,7 +196,7 @@ def connect(database: Connectable = ":memory:", *, dialect: str = "default", **o
 
     The default dialect is the engine's own SQL. With 'teradata', every statement has Teradata's meaning.
     """
-    names_teradata(dialect)  # so that a misspelt name leaves no new file
+    checked_dialect_name(dialect, ENGINE_NAMES)  # so that a misspelt name leaves no new file
     check_writable(options)
     is_owned = isinstance(database, str | os.PathLike)
     if options and not is_owned:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from indb_trees.session.context import Context, callers_variables
 
 if TYPE_CHECKING:
-    from indb_trees.learn.trainers.fit import Progress
+    from indb_trees.functions.framework.progress import ProgressDisplay
 
 
 def callers_context(frames: Mapping[str, object] | None = None) -> Context:
@@ -17,7 +17,7 @@ def callers_context(frames: Mapping[str, object] | None = None) -> Context:
     return Context(callers_variables(), frames or {}, _watched)
 
 
-def _watched(name: str) -> AbstractContextManager[Progress]:
+def _watched(name: str) -> AbstractContextManager[ProgressDisplay]:
     from indb_trees.client.progress import watched  # imports pandas, which plain SQL can do without
 
     return watched(name)

@@ -79,7 +79,7 @@ class Frames(ABC):
         with self._reading() as result:
             tensors = result.converted(method)
             if tensors is None:
-                raise NotSupportedError(f"{method}() needs rows that DuckDB still holds. Use fetchnumpy().")
+                raise NotSupportedError(f"{method}() needs rows that the engine still holds. Use fetchnumpy().")
             return tensors
 
     fetch_df = fetchdf

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from indb_trees.learn.trainers.fit import Progress
+from indb_trees.functions.framework.progress import ProgressDisplay
 
 if TYPE_CHECKING:
     import rich.progress
 
 
-class _Bar(Progress):
+class _Bar(ProgressDisplay):
     is_watched = True
 
     def __init__(self, display: rich.progress.Progress, name: str) -> None:
@@ -25,10 +25,10 @@ class _Bar(Progress):
 
 
 @contextmanager
-def watched(name: str) -> Iterator[Progress]:
+def watched(name: str) -> Iterator[ProgressDisplay]:
     """Give the block something to report a job's progress to, which shows it under this name."""
     if not (sys.stderr and sys.stderr.isatty()):
-        yield Progress()
+        yield ProgressDisplay()
         return
     from rich import progress
     from rich.console import Console

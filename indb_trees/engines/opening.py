@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 # What `connect` takes.
 Connectable: TypeAlias = "str | os.PathLike[str] | duckdb.DuckDBPyConnection | psycopg.Connection[Any] | SparkSession"
 
+ENGINE_NAMES = ("duckdb", "postgresql", "spark")
+
 # Taken for a path, it would make a file that is named after a password.
 _NOT_A_PATH = re.compile(r"://|\bpassword\s*=|\b(dbname|host|user)=\S* \w+=")
 

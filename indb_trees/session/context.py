@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from indb_trees.engines.base.statements import Delivery
 
 if TYPE_CHECKING:
-    from indb_trees.learn.trainers.fit import Progress
+    from indb_trees.functions.framework.progress import ProgressDisplay
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Context:
     # The DataFrames that the script reads, under names from `Engine.fresh_name`.
     frames: Mapping[str, object] = field(default_factory=dict)
     # Given a call's name, it follows the progress of that call's job.
-    watch: Callable[[str], AbstractContextManager[Progress]] | None = None
+    watch: Callable[[str], AbstractContextManager[ProgressDisplay]] | None = None
     # Each statement is a step of its own. Otherwise an engine may get a script without calls as a whole.
     one_by_one: bool = False
     # Of the last statement's rows.

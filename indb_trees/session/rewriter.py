@@ -17,7 +17,7 @@ from indb_trees.functions.reference import help_rows
 from indb_trees.session.commands import request_for
 from indb_trees.session.locating import in_users_terms
 from indb_trees.session.parameters import Values
-from indb_trees.syntax.nodes import Call, CommonTable, Fragment, Help, Input, Parameter, Part, Statement
+from indb_trees.syntax.nodes import Call, CommonTable, Fragment, Help, OnClause, Parameter, Part, Statement
 
 # The alias of an input that is a subquery. The functions' own are q, q1, q2 and so on.
 _INPUT = "q0"
@@ -57,7 +57,7 @@ class Rewriter:
     def job(self, call: Call) -> Job:
         return cast(Job, self._runner(call))
 
-    def inputs(self) -> list[Input]:
+    def inputs(self) -> list[OnClause]:
         """Return the ON clauses of all the calls."""
         return [source for bound in self.calls.values() for source in bound.inputs.values()]
 
@@ -88,7 +88,7 @@ class Rewriter:
             self._runners[call] = bound.function.runner(self._db, bound, relations)
         return self._runners[call]
 
-    def _relation(self, source: Input) -> Relation:
+    def _relation(self, source: OnClause) -> Relation:
         fragment = source.relation
         if source.file is not None:
             with pointing_at(source.span):
@@ -143,13 +143,13 @@ class Rewriter:
         return f"SELECT * FROM (VALUES {values}) AS help ({', '.join(map(dialect.name, names))})"
 
 
-def calls_behind(source: Input) -> list[Call]:
+def calls_behind(source: OnClause) -> list[Call]:
     """Return the calls whose results an input reads, also through common table expressions."""
     fragments = [source.relation, *(table.definition for table in _common_tables(source))]
     return [call for fragment in fragments for call in fragment.calls()]
 
 
-def _common_tables(source: Input) -> list[CommonTable]:
+def _common_tables(source: OnClause) -> list[CommonTable]:
     """Return the common table expressions that an input needs, innermost first."""
     names = set(source.relation.names)
     needed = []

@@ -10,8 +10,8 @@ from indb_trees.engines.base.database import Database
 from indb_trees.engines.base.results import Result
 from indb_trees.engines.base.statements import Delivery
 from indb_trees.errors import Error, pointing_at
+from indb_trees.functions.framework.progress import ProgressDisplay
 from indb_trees.functions.train.trainer import Trainer
-from indb_trees.learn.trainers.fit import Progress
 from indb_trees.session.context import Context
 from indb_trees.session.parameters import Values
 from indb_trees.session.rewriter import Rewriter, calls_behind
@@ -72,9 +72,9 @@ class Execution:
             with self._watched(call) as progress, pointing_at(call.span), self._db.tuned():
                 self._rewriter.job(call).run(progress)
 
-    def _watched(self, call: Call) -> AbstractContextManager[Progress]:
+    def _watched(self, call: Call) -> AbstractContextManager[ProgressDisplay]:
         watch = self._context.watch
-        return watch(call.name) if watch else nullcontext(Progress())
+        return watch(call.name) if watch else nullcontext(ProgressDisplay())
 
     def _check_writable_together(self, jobs: list[Call]) -> None:
         """Raise unless one transaction can write the jobs' OUT tables, and the statement's own table."""

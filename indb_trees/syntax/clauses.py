@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from indb_trees.errors import Error
-from indb_trees.syntax.nodes import Argument, Help, Output, Parameter, Value
+from indb_trees.syntax.nodes import ArgumentClause, Help, OutClause, Parameter, Value
 from indb_trees.syntax.reader import TokenReader
 from indb_trees.syntax.tokens import Token
 
@@ -51,7 +51,7 @@ def _skip_sort_key(reader: TokenReader) -> None:
         reader.accept("FIRST", "LAST")
 
 
-def read_output(reader: TokenReader) -> Output:
+def read_output(reader: TokenReader) -> OutClause:
     """Read `OUT [PERMANENT | VOLATILE] TABLE role (name)`."""
     reader.expect("OUT")
     volatile = reader.next.key == "VOLATILE"
@@ -64,10 +64,10 @@ def read_output(reader: TokenReader) -> Output:
     table = reader.qualified_name()
     table_span = reader.span_from(first)
     reader.expect(")")
-    return Output(role, table, volatile, span, table_span)
+    return OutClause(role, table, volatile, span, table_span)
 
 
-def read_argument(reader: TokenReader) -> Argument:
+def read_argument(reader: TokenReader) -> ArgumentClause:
     """Read `Name (value, ...)`."""
     span = reader.next.span
     if reader.next.key == ",":
@@ -80,7 +80,7 @@ def read_argument(reader: TokenReader) -> Argument:
     while reader.accept(","):
         values.append(_read_value(reader))
     reader.expect(")", "',' or ')'")
-    return Argument(name, tuple(values), span)
+    return ArgumentClause(name, tuple(values), span)
 
 
 def _read_value(reader: TokenReader) -> Value | Parameter:

@@ -49,7 +49,7 @@ class CommonTable:
 
 
 @dataclass(frozen=True)
-class Input:
+class OnClause:
     """An ON clause."""
 
     relation: Fragment
@@ -64,7 +64,7 @@ class Input:
 
 
 @dataclass(frozen=True)
-class Output:
+class OutClause:
     """An OUT TABLE clause."""
 
     # Its role, such as OutputTable.
@@ -84,7 +84,7 @@ class Value:
 
 
 @dataclass(frozen=True)
-class Argument:
+class ArgumentClause:
     """A `Name (value, ...)` after USING."""
 
     name: str
@@ -97,9 +97,9 @@ class Call:
     """A call of a table function: `Name (ON ... OUT TABLE ... USING ...)`. Its span is that of its name."""
 
     name: str
-    inputs: tuple[Input, ...]
-    outputs: tuple[Output, ...]
-    arguments: tuple[Argument, ...]
+    inputs: tuple[OnClause, ...]
+    outputs: tuple[OutClause, ...]
+    arguments: tuple[ArgumentClause, ...]
     span: Span
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from indb_trees.errors import Error, is_unicode, wrong_type
 from indb_trees.syntax import clauses, effects
-from indb_trees.syntax.nodes import Call, CommonTable, Fragment, Input, Part, Statement
+from indb_trees.syntax.nodes import Call, CommonTable, Fragment, OnClause, Part, Statement
 from indb_trees.syntax.reader import TokenReader
 from indb_trees.syntax.tokens import Token, text_of, tokenize
 
@@ -181,7 +181,7 @@ class _Parser(TokenReader):
         self.expect(")", "ON, OUT TABLE, USING or ')'")
         return Call(name, tuple(inputs), tuple(outputs), tuple(arguments), span)
 
-    def _input(self, scope: Scope) -> Input:
+    def _input(self, scope: Scope) -> OnClause:
         """Read what follows ON: a table, a file or a query, with any role and placement."""
         first = self.at
         if not (self.next.is_name or self.next.key == "(" or self.next.is_text):
@@ -203,4 +203,4 @@ class _Parser(TokenReader):
             alias_span = self.next.span
             alias = self.name("the input's role, such as InputTable")
         clauses.skip_placement(self)
-        return Input(relation, alias, scope, span, alias_span, file)
+        return OnClause(relation, alias, scope, span, alias_span, file)

@@ -35,7 +35,7 @@ def parse_script(
     sql: str, dialect: Dialect, is_teradata: bool, has_parameters: bool = True
 ) -> tuple[list[Statement], list[str]]:
     """Return the statements, and a notice for each skipped line. `is_teradata` holds until one sets the dialect."""
-    idioms = dialect.teradata_idioms()
+    idioms = dialect.idioms()
     statements: list[Statement] = []
     notices: list[str] = []
     position = 0
@@ -59,7 +59,7 @@ def parse_script(
 
 def advice_on(error: Error, sql: str, dialect: Dialect) -> str | None:
     """Return what to tell the user if the engine refused SQL because it is Teradata's."""
-    tokens = tokenize(sql, 0, dialect.teradata_idioms().has_backslashed_texts)
+    tokens = tokenize(sql, 0, dialect.idioms().has_backslashed_texts)
     for _, statement in groupby(tokens, lambda token: token.key == ";"):
         spelling = spellings.spelling_behind(error, list(statement))
         if spelling:
@@ -118,4 +118,4 @@ def _parsed_as_teradata(tokens: list[Token], dialect: Dialect) -> Statement:
 
 
 def _aliased(tokens: list[Token], dialect: Dialect) -> list[Token]:
-    return with_aliases(tokens) if dialect.teradata_idioms().needs_subquery_aliases else tokens
+    return with_aliases(tokens) if dialect.idioms().needs_subquery_aliases else tokens

@@ -9,21 +9,22 @@ from indb_trees.errors import Error, pointing_at, suggestion, wrong_type
 from indb_trees.syntax.nodes import Switch
 from indb_trees.syntax.tokens import Token
 
-# What any engine's own SQL may be called, for checking a name before an engine is chosen.
-_ENGINE_NAMES = ("duckdb", "postgresql", "spark")
 _USAGE = "Write SET dialect = 'teradata', SET dialect = 'default' or RESET dialect."
 
 
-def names_teradata(name: object, dialect: Dialect | None = None) -> bool:
-    """Whether `name` means Teradata's dialect. Raise if it does not mean the engine's own either."""
-    engine_names = dialect.teradata_idioms().dialect_names if dialect else _ENGINE_NAMES
+def names_teradata(name: object, dialect: Dialect) -> bool:
+    """Return whether `name` means Teradata's dialect. Raise if it does not mean the engine's own either."""
+    return checked_dialect_name(name, dialect.idioms().dialect_names, f" on {dialect.title}") == "teradata"
+
+
+def checked_dialect_name(name: object, engine_names: Sequence[str], place: str = "") -> str:
+    """Return a dialect's name in lower case. An engine's own SQL is called 'default', or one of `engine_names`."""
     choices = ["teradata", "default", *engine_names]
     if not isinstance(name, str):
         raise wrong_type("The dialect", "text", name)
     if name.lower() not in choices:
-        place = f" on {dialect.title}" if dialect else ""
         raise Error(f"There is no dialect {name}{place}. {suggestion(name, choices)}")
-    return name.lower() == "teradata"
+    return name.lower()
 
 
 def switch_in(tokens: Sequence[Token], dialect: Dialect) -> Switch | None:

@@ -10,8 +10,21 @@ import numpy as np
 import pandas as pd
 import pytest
 from sessions import ALL, SETTINGS, unusual
-from support import SMALL, TRAINERS, assert_same_trees, leaves_reached, load, mixed_table, nodes, predict, scores, train
+from support import (
+    SMALL,
+    TRAINERS,
+    assert_same_trees,
+    database_of,
+    leaves_reached,
+    load,
+    mixed_table,
+    nodes,
+    predict,
+    scores,
+    train,
+)
 
+from indb_trees.engines.base.engine import Executor
 from indb_trees.score import predictions as scoring
 
 RESPONSES = ["binary", "classes", "value"]
@@ -45,8 +58,7 @@ def fit(con, function, arguments="", **options):
 
 def exactly(con, table):
     """A table with every digit. The session's own SELECT rounds floats if extra_float_digits says so."""
-    con._engine.make_ready()
-    return con._engine.frame(f"SELECT * FROM {table}")
+    return database_of(con).frame(f"SELECT * FROM {table}")
 
 
 def unpivot(con, categorical, absent=None):
@@ -193,14 +205,14 @@ def test_regression_scores_follow_the_documented_rules(con, function):
 def test_python_fetches_no_more_than_nodes_times_inputs_times_bins(con, engine, function, monkeypatch):
     fetched = []
     for method in ("rows", "arrays", "frame"):
-        original = getattr(type(con._engine), method)
+        original = getattr(Executor, method)
 
         def counting(engine, sql, original=original, method=method):
             result = original(engine, sql)
             fetched.append(len(result[0] if method == "arrays" else result))
             return result
 
-        monkeypatch.setattr(type(con._engine), method, counting)
+        monkeypatch.setattr(Executor, method, counting)
     for rows in (3_000, 300_000 if engine == "duckdb" else 30_000):
         load(con, mixed_table(rows, "value")[["id", "amount", "grade", "y"]])
         fetched.clear()

@@ -8,7 +8,19 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import log_loss
-from support import SMALL, TRAINERS, assert_same_trees, load, mixed_table, nodes, predict, scores, splits, train
+from support import (
+    SMALL,
+    TRAINERS,
+    assert_same_trees,
+    database_of,
+    load,
+    mixed_table,
+    nodes,
+    predict,
+    scores,
+    splits,
+    train,
+)
 
 from indb_trees import Error
 from indb_trees.learn.tree.grower import Grower
@@ -406,7 +418,7 @@ def test_margins_that_would_overflow_exp_still_score(con, margin):
     table(con, "1 AS x, i % 2 AS y", 10)
     fit(con, "XGBoost", "IterNum(1)")
     model = con.model("m")._model
-    stored = store(con._engine, replace(model, header=replace(model.header, base_score=(0.0, margin))))
+    stored = store(database_of(con), replace(model, header=replace(model.header, base_score=(0.0, margin))))
     np.testing.assert_allclose(scores(con, model=stored), [[margin < 0, margin > 0]] * 10, atol=1e-300)
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import pytest
-from support import assert_same_trees, load, mixed_table, nodes, predict, scores, train
+from support import assert_same_trees, database_of, load, mixed_table, nodes, predict, scores, train
 
 import indb_trees
 from indb_trees import Error
@@ -156,14 +156,14 @@ INJECTION = "x') OR error('injected') --"
 def test_a_forged_model_cannot_inject_sql(con, column, value):
     load(con, mixed_table())
     train(con, "DecisionTree", "CategoricalInputs('grade', 'region')")
-    model = model_table.load(con._engine, "m", "m")
+    model = model_table.load(database_of(con), "m", "m")
     if column in model.nodes:
         model = replace(
             model, nodes=model.nodes.assign(**{column: model.nodes[column].where(model.nodes["node"] == 0, value)})
         )
     else:
         model = replace(model, header=replace(model.header, **{column: value}))
-    con.execute(f"CREATE OR REPLACE TABLE m AS FROM {model_table.store(con._engine, model)}")
+    con.execute(f"CREATE OR REPLACE TABLE m AS FROM {model_table.store(database_of(con), model)}")
     if column == "labels":
         assert INJECTION in set(con.execute(con.model("m").to_sql("t")).df()["prediction"])
     else:

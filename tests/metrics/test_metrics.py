@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
-from support import load, train
+from support import database_of, load, train
 
 from indb_trees.metrics.figures import class_figures, value_figures
 from indb_trees.metrics.names import CLASS_METRICS
@@ -40,7 +40,7 @@ def test_weighted_class_figures_are_scikit_learns(connected, name):
             "f1": metrics.f1_score(y, guess, labels=events, average="macro", sample_weight=w),
             "ks": np.mean([weighted_ks(y == k, p[:, k], w) for k in events]),
         }
-        assert class_figures(con._engine, "t", classes, CLASS_METRICS) == pytest.approx(expected, rel=1e-9)
+        assert class_figures(database_of(con), "t", classes, CLASS_METRICS) == pytest.approx(expected, rel=1e-9)
         # As if each row had a leaf of its own.
         totals = w * (y == np.arange(classes)[:, None])
         for metric in ("brier", "log_loss"):
@@ -51,7 +51,7 @@ def test_weighted_class_figures_are_scikit_learns(connected, name):
 def test_certain_probabilities_have_finite_figures(connected, name):
     con = connected(name)
     load(con, pd.DataFrame({"y": [0, 1], "guess": 0, "w": 0.5, "p0": 1.0, "p1": [1e-304, 0]}))
-    found = class_figures(con._engine, "t", 2, ["log_loss", "brier"])
+    found = class_figures(database_of(con), "t", 2, ["log_loss", "brier"])
     assert found == pytest.approx({"log_loss": -math.log(1e-15) / 2, "brier": 0.5})
 
 
@@ -75,7 +75,9 @@ def test_weighted_value_figures_are_scikit_learns(connected, name):
         }
         expected = {metric: oracle(y, p, sample_weight=w) for metric, oracle in oracles.items()}
         expected["pinball"] = metrics.mean_pinball_loss(y, p, sample_weight=w, alpha=quantile)
-        assert value_figures(con._engine, "t", list(expected), quantile) == pytest.approx(expected, rel=1e-7, abs=0)
+        assert value_figures(database_of(con), "t", list(expected), quantile) == pytest.approx(
+            expected, rel=1e-7, abs=0
+        )
 
 
 @ENGINES

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import load, mixed_table, train
+from support import database_of, load, mixed_table, train
 
 from indb_trees.model import table
 from indb_trees.model.integrity import checksum
@@ -20,7 +20,7 @@ def model(con):
 
 
 def test_a_header_is_read_back_with_what_training_was_told(con, model):
-    header = table.load(con._engine, table.store(con._engine, model), "copy").header
+    header = table.load(database_of(con), table.store(database_of(con), model), "copy").header
     assert header == model.header
     assert (header.weight_column, header.loss_function, header.quantile) == ("w", "quantile", 0.8)
     assert (header.training_rows, header.input_type("amount"), len(header.learning_curve)) == (100, "DOUBLE", 2)

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from support import leaves_reached, load
+from support import database_of, leaves_reached, load
 
 from indb_trees.engines.base.dialect import Column, Family
 from indb_trees.engines.shipping import shipped_sql
@@ -100,7 +100,7 @@ def naive(model):
 
 
 def scored(con, model, order="c0", **options):
-    db = con._engine
+    db = database_of(con)
     inputs = [COLUMNS[item.name] for item in model.used_inputs]
     rows = dense_rows(db.dialect, model, "t", [Column("id", "BIGINT", Family.NUMBER, True)], inputs)
     query = scoring.predictions(db.dialect, model, rows, lambda: store(db, model), **options)

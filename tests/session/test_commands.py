@@ -10,7 +10,7 @@ import pytest
 import indb_trees
 from indb_trees import Error
 from indb_trees.engines.base.statements import Creation
-from indb_trees.learn.trainers.fit import Progress
+from indb_trees.functions.framework.progress import ProgressDisplay
 from indb_trees.session.commands import request_for, starts_with_query
 from indb_trees.session.context import Context
 
@@ -62,7 +62,7 @@ def test_progress_goes_to_the_context(con):
     @contextmanager
     def watch(name):
         watched.append(name)
-        yield Progress()
+        yield ProgressDisplay()
 
     script = con._session.prepare(
         "SELECT 1; FROM DecisionTree (ON (SELECT 1 x, 1 y) USING Response('y') ReturnModel('t'))"

@@ -22,14 +22,15 @@ from indb_trees.errors import masked
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["Engine", "Executor", "Parameters", "log"]
 
 _log = logging.getLogger("indb_trees.sql")
 
 
-def log(sql: str) -> None:
-    """Write a statement that is about to be sent to the log, without any password."""
+def log(sql: str, constants: Sequence[str] = ()) -> None:
+    """Write a statement that is about to be sent to the log, without any password or the `constants` of parameters."""
     if _log.isEnabledFor(logging.DEBUG):
+        for constant in constants:
+            sql = sql.replace(constant, "?")
         _log.debug("%s", masked(sql))
 
 

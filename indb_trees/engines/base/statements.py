@@ -16,6 +16,8 @@ class Bindings:
 
     # The user's parameters that were given a placeholder, under names that we made up.
     parameters: dict[str, object] = field(default_factory=dict)
+    # The user's parameters that were written into the SQL instead, as that SQL.
+    constants: list[str] = field(default_factory=list)
     # The variables of the code that runs the statement, among which some engines look for DataFrames.
     variables: dict[str, Any] = field(default_factory=dict)
 

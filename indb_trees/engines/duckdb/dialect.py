@@ -31,7 +31,7 @@ class DuckDBDialect(Dialect):
         pieces = [Dialect.text(self, piece) for piece in value.split("\0")]
         return pieces[0] if len(pieces) == 1 else f"({' || chr(0) || '.join(pieces)})"
 
-    def teradata_idioms(self) -> Idioms:
+    def idioms(self) -> Idioms:
         return IDIOMS
 
     def plans(self) -> Sequence[type]:

@@ -13,7 +13,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from indb_trees.engines.base.dialect import Clock, Column, Family, RowDialect, Spelling, Unquoted, bit_digits
+from indb_trees.engines.base.dialect import Clock, Column, Dialect, Family, Spelling, Unquoted, bit_digits
 from indb_trees.engines.base.idioms import Idioms
 from indb_trees.engines.postgresql.teradata import IDIOMS
 from indb_trees.engines.postgresql.texts import date_text, float_text, instant_text, interval_text
@@ -70,16 +70,13 @@ class PostgreSQLSpelling(Spelling):
 
 
 @dataclass(frozen=True)
-class PostgreSQLDialect(PostgreSQLSpelling, RowDialect):
+class PostgreSQLDialect(PostgreSQLSpelling, Dialect):
     # Only then can it compose accents.
     is_unicode: bool = True
 
     title = "PostgreSQL"
-    ranks_natively = True
     # A row must fit a page of 8 kB, a table has at most 1,600 columns, and a query 1,664.
     most_columns = 700
-    most_compiled_trees = 1500
-    inputs_per_scan = 5
 
     def name(self, *parts: str) -> str:
         return super().name(*(_shortened(folded(part) or " ") for part in parts))
@@ -88,7 +85,7 @@ class PostgreSQLDialect(PostgreSQLSpelling, RowDialect):
         # So that a script finds it under any spelling without quotes.
         return folded(Unquoted(name))
 
-    def teradata_idioms(self) -> Idioms:
+    def idioms(self) -> Idioms:
         return IDIOMS
 
     def plans(self) -> Sequence[type]:
@@ -235,19 +232,6 @@ class PostgreSQLDialect(PostgreSQLSpelling, RowDialect):
             "(SELECT min(item) "
             "FROM (SELECT item, sum(weight) OVER (ORDER BY item) AS upto, sum(weight) OVER () AS total "
             f"FROM unnest({values}, {weights}) AS items (item, weight)) AS sums WHERE upto >= total * 0.4999999999)"
-        )
-
-    def mapped(self, array: str, item: str, value: str) -> str:
-        return f"ARRAY(SELECT {value} FROM unnest({array}) AS {item})"
-
-    def sum_of(self, array: str) -> str:
-        return f"(SELECT sum(item) FROM unnest({array}) AS item)"
-
-    def walked(self, starts: str, step: str, most_steps: int) -> str:
-        return (
-            f"ARRAY(WITH RECURSIVE walk (here, start) AS (SELECT * FROM unnest({starts}) WITH ORDINALITY "
-            f"UNION ALL SELECT {step}, start FROM walk "
-            "WHERE here >= 0) SELECT here FROM walk WHERE here < 0 ORDER BY start)"
         )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -49,10 +49,12 @@ def new_cursor(connection: psycopg.Connection[Any]) -> psycopg.Cursor[Row]:
     return psycopg.Cursor(connection, row_factory=tuple_row)
 
 
-def execute(connection: psycopg.Connection[Any], sql: str, binary: bool = False) -> psycopg.Cursor[Row]:
-    """Run SQL, and return a cursor that has all its rows."""
+def execute(
+    connection: psycopg.Connection[Any], sql: str, constants: Sequence[str] = (), binary: bool = False
+) -> psycopg.Cursor[Row]:
+    """Run SQL, and return a cursor that has all its rows. The log does not show its `constants`."""
     with wrapped_errors():
-        log(sql)
+        log(sql, constants)
         try:
             return new_cursor(connection).execute(sql, prepare=False, binary=binary)
         except psycopg.ProgrammingError:

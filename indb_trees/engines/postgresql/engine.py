@@ -15,7 +15,6 @@ from indb_trees.engines.base.dialect import Column, Family
 from indb_trees.engines.base.engine import Engine, log
 from indb_trees.engines.base.results import Fetched, Result, Row, frame_of_rows
 from indb_trees.engines.base.statements import Bindings, Delivery, Parameters, Request
-from indb_trees.engines.postgresql.aliases import with_aliases
 from indb_trees.engines.postgresql.dialect import PostgreSQLDialect
 from indb_trees.engines.postgresql.driver import execute, new_cursor, result_types, wrapped_errors
 from indb_trees.engines.postgresql.transactions import PostgreSQLTransactions
@@ -40,10 +39,10 @@ class PostgreSQLEngine(Engine):
 
     def __init__(self, connection: psycopg.Connection[Any]) -> None:
         with wrapped_errors():
-            self._version = connection.info.server_version // 10_000
+            version = connection.info.server_version // 10_000
             encoding = connection.info.parameter_status("server_encoding")
-        if self._version < _OLDEST_VERSION:
-            raise Error(f"The server is PostgreSQL {self._version}, but must be {_OLDEST_VERSION} or later.")
+        if version < _OLDEST_VERSION:
+            raise Error(f"The server is PostgreSQL {version}, but must be {_OLDEST_VERSION} or later.")
         super().__init__(connection, PostgreSQLDialect(encoding == "UTF8"), PostgreSQLTransactions(connection))
 
     def errors(self) -> AbstractContextManager[None]:
@@ -55,10 +54,6 @@ class PostgreSQLEngine(Engine):
             is_unicode = self.connection.info.encoding == "utf-8"
         return nullcontext() if is_unicode else self.transactions.with_settings({"client_encoding": "UTF8"})
 
-    def _completed(self, sql: str) -> str:
-        """Return SQL that we composed as the server needs it."""
-        return with_aliases(sql) if self._version < 16 else sql
-
     # The user's statements
 
     def takes_whole(self, parameters: Parameters) -> bool:
@@ -67,30 +62,35 @@ class PostgreSQLEngine(Engine):
     def bind(self, value: object, bindings: Bindings) -> str:
         # A constant, because CREATE VIEW and the like take no parameters.
         with self.in_unicode(), wrapped_errors():
-            return constant(value, self.connection)
+            sql = constant(value, self.connection)
+        bindings.constants.append(sql)
+        return sql
 
     def send(self, request: Request, bindings: Bindings) -> Result:
         if not request.is_rewritten:
             return _result(execute(self.connection, request.sql))
-        sql = self._completed(request.sql)
+        sql = request.sql
         if request.scores or request.delivery is Delivery.MATERIALIZED:
             with self.transactions.with_settings(SCORING_SETTINGS):
-                return self._query(sql)
+                return self._query(sql, bindings)
         if request.command in _QUERIES:
-            return self._query(sql)
+            return self._query(sql, bindings)
         # It may begin or end a transaction, so none of ours may surround it.
-        return _result(execute(self.connection, sql))
+        return _result(execute(self.connection, sql, bindings.constants))
 
-    def _query(self, sql: str) -> Result:
+    def _query(self, sql: str, bindings: Bindings) -> Result:
         """Run a statement whose rows come as text, which every type has, unless the settings would spoil that text."""
         with self.in_unicode():
-            ((is_text_sound,),) = self._rows(
+            ((is_text_sound,),) = self.rows(
                 "SELECT current_setting('extra_float_digits')::integer > 0 "
-                "AND current_setting('DateStyle') LIKE 'ISO%' AND current_setting('IntervalStyle') = 'postgres'"
+                "AND current_setting('DateStyle') LIKE 'ISO%' AND current_setting('IntervalStyle') = 'postgres'",
+                Bindings(),
             )
-            return _result(execute(self.connection, sql) if is_text_sound else self._execute_in_binary(sql))
+            if is_text_sound:
+                return _result(execute(self.connection, sql, bindings.constants))
+            return _result(self._execute_in_binary(sql, bindings))
 
-    def _execute_in_binary(self, sql: str) -> psycopg.Cursor[Row]:
+    def _execute_in_binary(self, sql: str, bindings: Bindings) -> psycopg.Cursor[Row]:
         """Run a statement whose rows come in binary, if psycopg can read all their types so."""
         with self.transactions.holding_connection(), wrapped_errors():
             cursor = new_cursor(self.connection)
@@ -98,7 +98,7 @@ class PostgreSQLEngine(Engine):
             for oid, (_, family) in self._types(oids).items():
                 if family is Family.TEXT and oid not in BY_OID:
                     cursor.adapters.register_loader(oid, TextBinaryLoader)
-            log(sql)
+            log(sql, bindings.constants)
             is_readable = all(cursor.adapters.get_loader(oid, Format.BINARY) for oid in oids)
             return cursor.execute(sql, prepare=False, binary=is_readable)
 
@@ -111,37 +111,36 @@ class PostgreSQLEngine(Engine):
 
     def run(self, sql: str, bindings: Bindings) -> None:
         with self.in_unicode():
-            execute(self.connection, self._completed(sql))
+            execute(self.connection, sql, bindings.constants)
 
     def rows(self, sql: str, bindings: Bindings) -> list[Row]:
-        return self._rows(sql)
+        with self._answer(sql, bindings) as cursor:
+            if any(column.type_display == "numeric" for column in cursor.description or ()):
+                return [tuple(map(plain, row)) for row in cursor]
+            return cursor.fetchall()
 
     def arrays(self, sql: str, bindings: Bindings) -> Sequence[NDArray[Any]]:
         # numpy reads a string of records at once. A string holds 1 GB, so the first column deals them into several.
-        parts = self._rows(f"SELECT string_agg(record_send(own), '') FROM ({sql}) AS own (first) GROUP BY first % 61")
+        parts = self.rows(
+            f"SELECT string_agg(record_send(q), '') FROM ({sql}) AS q (first) GROUP BY first % 61", bindings
+        )
         if not parts:
             return self._empty_arrays(sql, bindings)
         return unpacked(b"".join(part for (part,) in parts))
 
     def frame(self, sql: str, bindings: Bindings) -> pd.DataFrame:
-        with self._answer(sql) as cursor:
+        with self._answer(sql, bindings) as cursor:
             return frame_of_rows(self._described(cursor), cursor.fetchall())
 
     def columns(self, relation: str, bindings: Bindings) -> list[Column]:
-        with self._answer(f"SELECT * FROM {relation} LIMIT 0") as cursor:
+        with self._answer(f"SELECT * FROM {relation} LIMIT 0", bindings) as cursor:
             return self._described(cursor)
 
     @contextmanager
-    def _answer(self, sql: str) -> Iterator[psycopg.Cursor[Row]]:
+    def _answer(self, sql: str, bindings: Bindings) -> Iterator[psycopg.Cursor[Row]]:
         """Give the block the result of a query of ours. It is binary, which no setting of the session changes."""
         with self.in_unicode(), wrapped_errors():
-            yield execute(self.connection, self._completed(sql), binary=True)
-
-    def _rows(self, sql: str) -> list[Row]:
-        with self._answer(sql) as cursor:
-            if any(column.type_display == "numeric" for column in cursor.description or ()):
-                return [tuple(map(plain, row)) for row in cursor]
-            return cursor.fetchall()
+            yield execute(self.connection, sql, bindings.constants, binary=True)
 
     def _described(self, cursor: psycopg.Cursor[Row]) -> list[Column]:
         description = cursor.description or []
@@ -152,9 +151,10 @@ class PostgreSQLEngine(Engine):
         """Return the name and the family of each type."""
         types = {oid: BY_OID[oid] for oid in oids & BY_OID.keys()}
         if unknown := oids - types.keys():
-            found = self._rows(
+            found = self.rows(
                 "SELECT oid, format_type(oid, NULL), typcategory IN ('S', 'E') FROM pg_catalog.pg_type "
-                f"WHERE oid IN ({', '.join(map(str, unknown))})"
+                f"WHERE oid IN ({', '.join(map(str, unknown))})",
+                Bindings(),
             )
             for oid, name, is_text in found:
                 types[oid] = name, Family.TEXT if is_text else Family.OTHER

@@ -13,7 +13,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from indb_trees.engines.base.dialect import Clock, Column, Family, RowDialect, Spelling
+from indb_trees.engines.base.dialect import Clock, Column, Dialect, Family, Spelling
 from indb_trees.engines.base.idioms import Idioms
 from indb_trees.engines.spark.teradata import IDIOMS
 from indb_trees.errors import Error
@@ -48,16 +48,14 @@ class SparkSpelling(Spelling):
         return f"timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', CAST({sql} AS TIMESTAMP_NTZ)) / 1e6"
 
 
-class SparkDialect(SparkSpelling, RowDialect):
+class SparkDialect(SparkSpelling, Dialect):
     title = "Spark"
     serial = "monotonically_increasing_id()"
-    inputs_per_scan = 40
-    lists_bins = True
 
     def parameter(self, name: str) -> str:
         return f":{name}"
 
-    def teradata_idioms(self) -> Idioms:
+    def idioms(self) -> Idioms:
         return IDIOMS
 
     def plans(self) -> Sequence[type]:
@@ -235,16 +233,10 @@ class SparkDialect(SparkSpelling, RowDialect):
     def weighted_median(self, values: str, weights: str) -> str:
         return (
             f"aggregate(sort_array(zip_with({values}, {weights}, (item, weight) -> struct(item, weight))), "
-            f"named_struct('item', 0e0, 'weight', {self.sum_of(weights)} * 0.4999999999e0), (rest, next) -> "
+            f"named_struct('item', 0e0, 'weight', {list_sum(weights)} * 0.4999999999e0), (rest, next) -> "
             "if(rest.weight <= 0, rest, named_struct('item', next.item, 'weight', rest.weight - next.weight))).item"
         )
 
-    def mapped(self, array: str, item: str, value: str) -> str:
-        return f"transform({array}, {item} -> {value})"
 
-    def sum_of(self, array: str) -> str:
-        return f"aggregate({array}, 0e0, (total, item) -> total + item)"
-
-    def walked(self, starts: str, step: str, most_steps: int) -> str:
-        walk = f"aggregate(array_repeat(0, {most_steps}), start, (here, turn) -> if(here < 0, here, {step}))"
-        return self.mapped(starts, "start", walk)
+def list_sum(array: str) -> str:
+    return f"aggregate({array}, 0e0, (total, item) -> total + item)"

@@ -9,7 +9,8 @@ from indb_trees.functions.common.arguments import INPUT_TABLE
 from indb_trees.functions.evaluate.class_counts import ClassCounter
 from indb_trees.functions.evaluate.columns import OBSERVATION_COLUMN, PREDICTION_COLUMN
 from indb_trees.functions.framework.outputs import DROP_OUTPUT_TABLE
-from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job, ProgressDisplay
+from indb_trees.functions.framework.progress import ProgressDisplay
+from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job
 from indb_trees.functions.framework.spec import optional, output_role
 from indb_trees.functions.framework.values import LABELS, WholeNumber
 from indb_trees.metrics.figures import precision_recall_f1

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from indb_trees.errors import Error
 from indb_trees.functions.common.arguments import INPUT_TABLE
 from indb_trees.functions.evaluate.columns import OBSERVATION_COLUMN, PREDICTION_COLUMN, numbers_in
-from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job, ProgressDisplay
+from indb_trees.functions.framework.progress import ProgressDisplay
+from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job
 from indb_trees.functions.framework.spec import Argument, optional
 from indb_trees.functions.framework.values import Choice, Several, WholeNumber
 from indb_trees.metrics.figures import Figures, value_figures

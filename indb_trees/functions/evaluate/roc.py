@@ -9,7 +9,8 @@ from indb_trees.functions.common.arguments import INPUT_TABLE
 from indb_trees.functions.common.observed import distinct_labels, groupable, label_of
 from indb_trees.functions.evaluate.columns import OBSERVATION_COLUMN, numbers_in
 from indb_trees.functions.framework.outputs import DROP_OUTPUT_TABLE
-from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job, ProgressDisplay
+from indb_trees.functions.framework.progress import ProgressDisplay
+from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job
 from indb_trees.functions.framework.spec import argument, flag, optional, output_role, required
 from indb_trees.functions.framework.values import COLUMN, LABEL, WholeNumber
 from indb_trees.model.inputs import identity

@@ -15,7 +15,8 @@ from indb_trees.functions.common.applying import AppliedModel, apply_model
 from indb_trees.functions.common.arguments import MODEL, ROW_ARGUMENTS, ROWS_TO_SCORE
 from indb_trees.functions.explain.curve_points import telling_levels, turning_points
 from indb_trees.functions.explain.sampling import MAX_ROWS, SEED, draw_sample
-from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job, ProgressDisplay
+from indb_trees.functions.framework.progress import ProgressDisplay
+from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job
 from indb_trees.functions.framework.spec import optional
 from indb_trees.functions.framework.values import COLUMNS, WholeNumber
 from indb_trees.learn.data.binning.ranks import ranked

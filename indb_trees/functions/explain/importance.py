@@ -15,7 +15,8 @@ from indb_trees.functions.common.arguments import CLASS_WEIGHTS, MODEL, OBJECTIV
 from indb_trees.functions.common.objectives import UNDEFINED_BY_PREDICTION, check_objective, why_undefined
 from indb_trees.functions.common.observed import Observed, observed_rows, trained_weight
 from indb_trees.functions.explain.sampling import MAX_ROWS, SEED, DrawnSample, draw_sample
-from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job, ProgressDisplay
+from indb_trees.functions.framework.progress import ProgressDisplay
+from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job
 from indb_trees.functions.framework.spec import input_role, optional
 from indb_trees.functions.framework.values import COLUMN, PROPER_SHARE
 from indb_trees.learn.data.exact import rounded_total

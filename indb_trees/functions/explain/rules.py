@@ -7,7 +7,8 @@ from typing import Any
 from indb_trees.explain.wording import Wording
 from indb_trees.functions.common.applying import load_model
 from indb_trees.functions.common.arguments import MODEL
-from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job, ProgressDisplay
+from indb_trees.functions.framework.progress import ProgressDisplay
+from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job
 from indb_trees.model.model import Model
 
 

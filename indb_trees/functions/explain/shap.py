@@ -18,7 +18,8 @@ from indb_trees.functions.common.arguments import (
     ROW_ARGUMENTS,
     ROWS_TO_SCORE,
 )
-from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job, ProgressDisplay
+from indb_trees.functions.framework.progress import ProgressDisplay
+from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job
 from indb_trees.functions.framework.spec import flag, optional, output_role
 from indb_trees.functions.framework.values import COLUMNS, Choice
 from indb_trees.model.model import Model

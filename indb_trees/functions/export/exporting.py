@@ -5,7 +5,8 @@ from __future__ import annotations
 from indb_trees.errors import pointing_at
 from indb_trees.functions.common.applying import load_model
 from indb_trees.functions.common.arguments import MODEL_ALONE
-from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job, ProgressDisplay
+from indb_trees.functions.framework.progress import ProgressDisplay
+from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job
 from indb_trees.functions.framework.spec import required
 from indb_trees.functions.framework.values import Choice
 from indb_trees.model import teradata

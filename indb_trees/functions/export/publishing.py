@@ -8,7 +8,8 @@ from indb_trees.functions.common.applying import load_model
 from indb_trees.functions.common.arguments import MODEL
 from indb_trees.functions.export.plan import Publisher, PublishingPlan
 from indb_trees.functions.framework.outputs import Location
-from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job, ProgressDisplay
+from indb_trees.functions.framework.progress import ProgressDisplay
+from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job
 from indb_trees.functions.framework.spec import required
 from indb_trees.functions.framework.values import NAME
 from indb_trees.model.model import Model

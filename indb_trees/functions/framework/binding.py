@@ -13,7 +13,7 @@ from indb_trees.errors import Error, Span, pointing_at
 from indb_trees.functions.framework.call import BoundCall, GivenOutput, parse_argument
 from indb_trees.functions.framework.other_names import advice_on_argument
 from indb_trees.functions.framework.spec import Argument, Named, OutputRole, Signature, find, find_or_refuse
-from indb_trees.syntax.nodes import Call, Fragment, Input, Parameter, Value
+from indb_trees.syntax.nodes import Call, Fragment, OnClause, Parameter, Value
 from indb_trees.syntax.parser import parse_table_name
 
 F = TypeVar("F", bound=Signature)
@@ -58,7 +58,7 @@ def bind_to(function: F, call: Call, arguments: Sequence[FilledArgument], dialec
         else:
             relation = Fragment([dialect.name(*table)], {table[-1].lower()})
             sources = [source for source in sources if source.alias or not _DUMMY_INPUT.fullmatch(source.span.text)]
-            sources.append(Input(relation, role.name, call.inputs[0].scope, _inside_quotes(name_span), written.span))
+            sources.append(OnClause(relation, role.name, call.inputs[0].scope, _inside_quotes(name_span), written.span))
     _bind_inputs(bound, sources)
     bound.require(*(item for item in function.arguments if item.is_required), reason="after USING")
     return bound
@@ -80,7 +80,7 @@ def _inside_quotes(span: Span) -> Span:
     return replace(span, start=span.start + 1, end=span.end - 1) if span.text.startswith("'") else span
 
 
-def _bind_inputs(bound: BoundCall[Signature], sources: list[Input]) -> None:
+def _bind_inputs(bound: BoundCall[Signature], sources: list[OnClause]) -> None:
     """Give each ON clause its role. Those without an alias take the roles that are left, in order."""
     function = bound.function
     for source in sorted(sources, key=lambda source: source.alias is None):

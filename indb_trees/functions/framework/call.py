@@ -39,7 +39,7 @@ class BoundCall(Generic[F]):
 
     function: F
     span: Span
-    inputs: dict[str, nodes.Input] = field(default_factory=dict)
+    inputs: dict[str, nodes.OnClause] = field(default_factory=dict)
     outputs: dict[str, GivenOutput] = field(default_factory=dict)
     arguments: dict[str, GivenArgument] = field(default_factory=dict)
 

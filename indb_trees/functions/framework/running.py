@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any
 
 import pandas as pd
 
@@ -14,6 +14,7 @@ from indb_trees.engines.base.database import Database
 from indb_trees.errors import Error, Span
 from indb_trees.functions.framework.call import BoundCall
 from indb_trees.functions.framework.outputs import DROP_OUTPUT_TABLE, Location, find_destinations
+from indb_trees.functions.framework.progress import ProgressDisplay
 from indb_trees.functions.framework.relation import InputTables, Relation
 from indb_trees.functions.framework.spec import OutputRole, Signature
 
@@ -22,15 +23,6 @@ RESULT = OutputRole("the result", "")
 
 # Each column's name and SQL type.
 ColumnTypes = Mapping[str, str]
-
-
-class ProgressDisplay(Protocol):
-    """Where a job says how far it has come."""
-
-    @property
-    def is_watched(self) -> bool: ...
-
-    def show(self, unit: str, done: int, total: int, remark: str = "") -> None: ...
 
 
 class Runner:

@@ -9,8 +9,9 @@ from indb_trees.explain.reasons import with_reasons
 from indb_trees.functions.common.applying import AppliedModel, apply_model
 from indb_trees.functions.common.arguments import ACCUMULATE, MODEL
 from indb_trees.functions.framework.call import BoundCall
+from indb_trees.functions.framework.progress import ProgressDisplay
 from indb_trees.functions.framework.relation import Relation
-from indb_trees.functions.framework.running import RESULT, ColumnTypes, Job, ProgressDisplay, Query, Runner
+from indb_trees.functions.framework.running import RESULT, ColumnTypes, Job, Query, Runner
 from indb_trees.functions.predict.scorer import DETAILED, OUTPUT_PROB, REASONS, RESPONSES, LayoutPart, Scorer
 from indb_trees.model.labels import class_number
 from indb_trees.model.table import is_current

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from indb_trees.engines.base.database import Database
+from indb_trees.functions.framework.progress import ProgressDisplay
 from indb_trees.functions.framework.relation import InputTables
-from indb_trees.functions.framework.running import ProgressDisplay
 from indb_trees.functions.train import arguments as arg
 from indb_trees.functions.train.checks import check_against_rows, check_arguments, check_level_counts
 from indb_trees.functions.train.lookalikes import check_inputs, check_response

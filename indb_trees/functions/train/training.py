@@ -11,7 +11,8 @@ from indb_trees.engines.base.catalog import TableName
 from indb_trees.errors import Error
 from indb_trees.functions.framework.call import GivenOutput
 from indb_trees.functions.framework.outputs import DROP_OUTPUT_TABLE, Location
-from indb_trees.functions.framework.running import RESULT, ColumnTypes, Job, ProgressDisplay
+from indb_trees.functions.framework.progress import ProgressDisplay
+from indb_trees.functions.framework.running import RESULT, ColumnTypes, Job
 from indb_trees.functions.framework.spec import OutputRole
 from indb_trees.functions.train import arguments as arg
 from indb_trees.functions.train.messages import messages_of

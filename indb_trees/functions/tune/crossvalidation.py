@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from indb_trees.functions.common.arguments import TARGET_EVENT
-from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job, ProgressDisplay
+from indb_trees.functions.framework.progress import ProgressDisplay
+from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job
 from indb_trees.functions.train.pipeline import TrainingPipeline
 from indb_trees.functions.train.trainer import TrainerCall
 from indb_trees.functions.train.validation import ClassWeighting

@@ -13,7 +13,7 @@ from typing import Literal
 
 from indb_trees.functions.common.arguments import OBJECTIVE
 from indb_trees.functions.common.objectives import UNDEFINED_BY_PREDICTION
-from indb_trees.functions.framework.running import ProgressDisplay
+from indb_trees.functions.framework.progress import ProgressDisplay
 from indb_trees.functions.train.arguments import EARLY_STOPPING_ROUNDS, MAX_DEPTH, PRUNE, SEED, VALIDATION_FRACTION
 from indb_trees.functions.train.pipeline import TrainingPipeline
 from indb_trees.functions.train.trainer import TrainerCall

@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from indb_trees.functions.common.arguments import OBJECTIVE, TARGET_EVENT
 from indb_trees.functions.common.objectives import why_undefined
-from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job, ProgressDisplay
+from indb_trees.functions.framework.progress import ProgressDisplay
+from indb_trees.functions.framework.running import RESULT, ColumnTypes, Function, Job
 from indb_trees.functions.framework.spec import Argument
 from indb_trees.functions.framework.values import RealNumber, WholeNumber
 from indb_trees.functions.train import arguments as arg

@@ -37,7 +37,7 @@ _CONSTRAINTS = ("PRIMARY", "UNIQUE", "FOREIGN", "CHECK", "CONSTRAINT")
 
 def translate(tokens: Sequence[Token], dialect: Dialect) -> tuple[list[Token], TableRules | None]:
     """Return a statement of Teradata's in the engine's SQL, and any rules for the table that it writes."""
-    idioms = dialect.teradata_idioms()
+    idioms = dialect.idioms()
     translator = _StatementTranslator(idioms)
     translated = list(flattened(translator.statement(grouped(tokens))))
     if idioms.has_backslashed_texts:

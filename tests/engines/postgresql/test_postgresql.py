@@ -22,7 +22,6 @@ from support import SMALL, TRAINERS, assert_same_trees, load, mixed_table, nodes
 import indb_trees
 from indb_trees import Error
 from indb_trees.cli.main import main
-from indb_trees.engines.postgresql.aliases import with_aliases
 from indb_trees.learn.tree.grower import Grower
 
 PROGRAM = Path(sys.executable).with_name("indb-trees")
@@ -388,19 +387,11 @@ def test_the_command_line_takes_a_url(url, tmp_path, capsys):
     assert main([url, "--report", "m", "-o", str(tmp_path / "m.html")]) == 0
 
 
-@pytest.mark.parametrize(
-    "sql",
-    [
-        "SELECT * FROM (SELECT 1)@, (VALUES (2))@ JOIN (-- why\nSELECT 3)@ ON TRUE, LATERAL (SELECT 4)@ WHERE TRUE",
-        "SELECT (SELECT 1), (SELECT 2) FROM (SELECT 1) /* a */ a, (SELECT 1) AS b ORDER BY 1, (SELECT 2)",
-        "SELECT extract(day FROM (SELECT now())), 1 IS DISTINCT FROM (SELECT 2), ' FROM (SELECT 1)', $a$ ( $a$",
-        r"""SELECT E'\' FROM (SELECT 1)' AS ")" FROM ((SELECT 1) UNION (SELECT * FROM (SELECT 2)@))@""",
-    ],
-)
-def test_only_subqueries_that_lack_an_alias_get_one(postgresql, sql):
-    expected = "".join(part + f" AS indb_{i}" * (i < sql.count("@")) for i, part in enumerate(sql.split("@")))
-    assert with_aliases(sql.replace("@", "")) == expected
-    assert postgresql.execute(expected).fetchall()
+def test_no_log_shows_a_parameter(server, caplog):
+    call = "DecisionTree (ON (SELECT * FROM t WHERE ? <> '') USING ResponseColumn('y') ReturnModel('true'))"
+    with caplog.at_level(logging.DEBUG, "indb_trees.sql"):
+        assert server.execute(f"SELECT ?::text FROM {call}", ["hush", "quiet"]).fetchone() == ("hush",)
+    assert "? <> ''" in caplog.text and "hush" not in caplog.text and "quiet" not in caplog.text
 
 
 @pytest.mark.parametrize("sql", ["COPY t TO STDOUT", "COPY t FROM STDIN", "SELECT 1; COPY t TO STDOUT; SELECT 2"])

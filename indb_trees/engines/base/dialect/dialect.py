@@ -22,17 +22,11 @@ class Dialect(Conversions):
     title: ClassVar[str]
     # The most inputs that a scratch table holds as columns.
     most_columns: ClassVar[float] = math.inf
-    # A compiled model has a column for each tree.
-    most_compiled_trees: ClassVar[float] = math.inf
-    # A row's bins are best kept in one list.
-    lists_bins: ClassVar[bool] = False
-    # Its width_bucket takes a list of edges.
-    ranks_natively: ClassVar[bool] = False
     # In a scratch table's query: a number that differs for each row, and rises with their order.
     serial: ClassVar[str] = "row_number() OVER ()"
 
     @abstractmethod
-    def teradata_idioms(self) -> Idioms:
+    def idioms(self) -> Idioms:
         """Return how the engine says what Teradata's SQL means."""
 
     def plans(self) -> Sequence[type]:
@@ -186,24 +180,6 @@ class Dialect(Conversions):
     @abstractmethod
     def weighted_median(self, values: str, weights: str) -> str:
         """Write the least of a list of values at which their weights reach half of the total."""
-
-
-class RowDialect(Dialect):
-    """For an engine that works a row at a time. It scans a table once for many inputs, and walks a large model."""
-
-    # More would make the hash table of an aggregate outgrow the processor's cache.
-    inputs_per_scan: ClassVar[int]
-
-    @abstractmethod
-    def mapped(self, array: str, item: str, value: str) -> str:
-        """A list of `value`, which reads each of the list's items under the name `item`."""
-
-    @abstractmethod
-    def sum_of(self, array: str) -> str: ...
-
-    @abstractmethod
-    def walked(self, starts: str, step: str, most_steps: int) -> str:
-        """For each of a list of integers, the first negative one that `step` leads to. `step` reads it as `here`."""
 
 
 def bit_digits(bits: NDArray[np.bool_]) -> str:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-from typing import Any, cast
+from typing import cast
 
 from indb_trees.engines.base.database import Database
+from indb_trees.engines.duckdb.catalog import DuckDBCatalog
 from indb_trees.engines.duckdb.shipping import for_duckdb
 from indb_trees.functions.export.plan import Publisher, PublishingPlan
 from indb_trees.functions.framework.outputs import Location
@@ -30,7 +31,7 @@ class DuckDBPublisher(Publisher):
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._catalog = cast("Any", db.catalog)
+        self._catalog = cast(DuckDBCatalog, db.catalog)
 
     def may_write(self, location: Location) -> bool:
         body = self._catalog.macro_body(location)

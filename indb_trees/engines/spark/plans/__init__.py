@@ -1,7 +1,6 @@
 """Where Spark has a better way than the portable plans."""
 
-from indb_trees.engines.spark.plans.binning import SparkBinningPlan
 from indb_trees.engines.spark.plans.growth import SparkGrowthPlan
 from indb_trees.engines.spark.plans.scoring import SparkScoringPlan
 
-PLANS = (SparkBinningPlan, SparkGrowthPlan, SparkScoringPlan)
+PLANS = (SparkGrowthPlan, SparkScoringPlan)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from indb_trees.engines.spark.dialect import list_sum
 from indb_trees.score.walked import WalkingScoringPlan
 
 
@@ -12,7 +13,7 @@ class SparkScoringPlan(WalkingScoringPlan):
         return f"transform({array}, {item} -> {value})"
 
     def sum_of(self, array: str) -> str:
-        return f"aggregate({array}, 0e0, (total, item) -> total + item)"
+        return list_sum(array)
 
     def walked(self, starts: str, step: str, most_steps: int) -> str:
         walk = f"aggregate(array_repeat(0, {most_steps}), start, (here, turn) -> if(here < 0, here, {step}))"
