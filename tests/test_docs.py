@@ -1,5 +1,6 @@
 """The examples run, and the docs match the code."""
 
+import logging
 import re
 import runpy
 import subprocess
@@ -7,13 +8,15 @@ import sys
 from pathlib import Path
 
 import pytest
+from support import predict, train
 
 from indb_trees.cli.main import main
 from indb_trees.functions.reference import reference
+from indb_trees.learn.trainers.boosting.losses import LOSSES
 from indb_trees.model.table import COLUMNS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
@@ -63,3 +66,33 @@ def test_the_reference_is_the_catalogue():
 def test_every_column_of_the_model_table_is_described():
     text = (ROOT / "docs" / "model-table.md").read_text(encoding="utf-8")
     assert re.findall(r"^\| `(\w+)` \| ([A-Z]+) \|", text, re.MULTILINE) == list(COLUMNS.items())
+
+
+def test_the_boosting_round_is_the_sql_that_is_sent(con, caplog):
+    page = ROOT / "docs" / "architecture.md"
+    ((call,), (shown,)) = blocks(page, "sql"), blocks(page, "SQL")
+    with caplog.at_level(logging.DEBUG, "indb_trees.sql"):
+        con.execute(call)
+    sent = [re.sub(r"indb_\w+_binned_\d+", "binned", sql) for sql in caplog.messages]
+    sent = [re.sub(r"\d\.\d{3,}", lambda number: f"{float(number[0]):.2f}", sql) for sql in sent]
+    # A round ends with its loss.
+    *_, first_end, second_end = (i + 1 for i, sql in enumerate(sent) if "(residual) * (residual)" in sql)
+    explained = re.findall(r"^-- .*\n([^;]*);", shown, re.MULTILINE)
+    assert [" ".join(sql.split()) for sql in explained] == sent[first_end:second_end]
+
+
+@pytest.mark.parametrize("page", ["CONTRIBUTING.md", "docs/architecture.md"])
+def test_the_paths_that_contributors_are_given_exist(page):
+    paths = re.findall(r"`(\w+/[\w/.]+)`", (ROOT / page).read_text(encoding="utf-8"))
+    assert paths
+    assert [path for path in paths if not ((ROOT / path).exists() or (ROOT / "indb_trees" / path).exists())] == []
+
+
+def test_the_loss_that_contributors_are_shown_resists_outliers(con, monkeypatch):
+    names = {}
+    exec(blocks(ROOT / "CONTRIBUTING.md", "python")[0], names)
+    # The names of the losses were fixed on import, so it borrows one.
+    monkeypatch.setitem(LOSSES, "absolute", names["LogCoshLoss"])
+    con.execute("CREATE TABLE t AS SELECT i % 2 AS x, if(i < 4, 100, x * 3.5) AS y FROM range(200) AS r(i)")
+    train(con, "XGBoost", "LossFunction('absolute') IterNum(100)")
+    assert sorted(set(predict(con)["prediction"])) == pytest.approx([0, 3.5], abs=0.05)

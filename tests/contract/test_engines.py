@@ -54,7 +54,6 @@ def copy_model(source, target, name="m"):
         ("XGBoost", "value", f"{BOOSTED} LossFunction('poisson') NumBins(20)"),
     ],
 )
-@pytest.mark.every_case
 def test_without_draws_every_engine_grows_the_same_model(con, other, function, response, arguments):
     frame = mixed_table(1500, response).assign(w=lambda frame: frame["id"] % 3 + 0.5)
     frame["y"] = frame["y"].abs() if response == "value" else frame["y"]
@@ -76,7 +75,6 @@ def test_a_larger_table_gives_the_very_same_tree(con, other):
 
 @pytest.mark.parametrize("limit", [0, 50_000], ids=["walked", "compiled"])
 @pytest.mark.parametrize("response", ["classes", "value"])
-@pytest.mark.every_case
 def test_a_model_scores_the_same_on_another_engine(con, other, response, limit, monkeypatch):
     rows = mixed_table(response=response, seed=1).replace({"north": "unseen"})
     load(con, mixed_table(response=response), "known")
@@ -144,7 +142,6 @@ TRAINED = {"DecisionTree", "DecisionForest", "AdaBoost", "XGBoost", "CrossValida
 
 
 @pytest.mark.parametrize("model", CALLS, ids=lambda model: model[0])
-@pytest.mark.every_case
 def test_a_call_gives_the_same_rows(con, other, model, subtests):
     function, response, arguments = model
     for own in (con, other):
@@ -269,7 +266,6 @@ def test_names_and_values_stay_text(con, other, limit, monkeypatch):
     ],
     ids=["times", "zoned", "intervals", "booleans", "extremes", "codes", "numerals"],
 )
-@pytest.mark.every_case
 def test_each_kind_of_input_is_read_alike(con, other, values, listed):
     frame = pd.DataFrame({"id": range(8), "x": values, "y": np.arange(8) * 1.5})
     for own in (con, other):
@@ -334,7 +330,6 @@ def test_python_calls_and_the_report(other):
 
 @pytest.mark.parametrize("script", sorted(EXAMPLES.glob("*.sql")), ids=lambda script: script.name)
 @pytest.mark.parametrize("name", ["postgresql", "spark"])
-@pytest.mark.every_case
 def test_a_teradata_workflow_is_accurate(connected, name, script):
     con = connected(name, dialect="teradata")
     runpy.run_path(str(EXAMPLES / "load.py"))["load"](con)

@@ -116,7 +116,6 @@ def results(con, statements):
     return frames
 
 
-@pytest.mark.every_case
 def test_no_function_depends_on_a_setting(engine, connected, request):
     """Spark is slow, so there only --all-spark tries every function."""
     con, setting = connected(engine), request.config.getoption("--setting") or ALL

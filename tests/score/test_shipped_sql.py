@@ -211,7 +211,6 @@ def test_generated_models_score_generated_tables_as_predict_does(con, score, see
 
 
 @pytest.mark.parametrize("seed", range(len(KINDS)))
-@pytest.mark.every_case
 def test_generated_models_on_spark(con, score, spark, seed, monkeypatch):
     generate(con, seed)
     with monkeypatch.context() as patch:

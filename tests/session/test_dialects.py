@@ -84,7 +84,6 @@ ONLY_TERADATAS = [
 ]
 
 
-@pytest.mark.every_case
 def test_teradatas_spelling_is_refused_with_the_switch(connected, engine, subtests):
     con = connected(engine)
     con.execute(TABLE)

@@ -39,7 +39,6 @@ def normalized(statements):
     return re.sub(r"\d+\.\d{7,}(e[-+]?\d+)?", lambda match: f"{float(match[0]):.6g}", text)
 
 
-@pytest.mark.every_case
 @pytest.mark.parametrize("call", CALLS)
 def test_the_sql_and_the_model_are_as_recorded(connected, engine, call, caplog, pytestconfig):
     con, (function, response, arguments) = connected(engine), CALLS[call]

@@ -116,7 +116,6 @@ def test_only_a_view_over_a_volatile_table_is_temporary(cluster, spark):
 
 
 @pytest.mark.parametrize("refused", [("get", "set", "unset"), ("set", "unset")], ids=["hidden", "fixed"])
-@pytest.mark.every_case
 def test_a_restricted_platform(con, cluster, spark, refused, monkeypatch, caplog):
     """As on Databricks serverless, most settings are refused, and so are a managed table's files."""
     from pyspark.errors import AnalysisException
