@@ -220,7 +220,9 @@ def counted(session, task, on):
 
     with patch.multiple(engine, query=grouped, _table=measured):
         train(indb_trees.connect(session), task, on)
-    few, every = (len(context.statusTracker().getJobIdsForGroup(f"{task} {on} {own}")) for own in (False, True))
+    few, every = (
+        len(context.statusTracker().getJobIdsForGroup(f"{task} {on} {is_large}")) for is_large in (False, True)
+    )
     seconds = sum(end - start for (start, on_every_row), (end, _) in pairwise(starts) if on_every_row)
     return len(starts), f"{sum(sizes) / 1e6:.0f}", few + every, every, f"{seconds:.1f}"
 

@@ -1,8 +1,8 @@
 import os
 import shutil
 import socket
-from collections import defaultdict
 from contextlib import ExitStack
+from pathlib import Path
 from uuid import uuid4
 
 # The suite runs in several processes, so the libraries that serve as oracles keep to one thread each.
@@ -33,26 +33,38 @@ def needed(found, what):
 
 
 def pytest_addoption(parser):
-    parser.addoption("--all-spark", action="store_true", help="run every case on Spark, and not one of each test")
+    parser.addoption("--quick", action="store_true", help="run on DuckDB alone, and leave out the slow tests")
+    parser.addoption("--all-spark", action="store_true", help="also run the cases that spark_cases.txt leaves out")
     parser.addoption("--update-snapshots", action="store_true", help="record the SQL and the models anew")
     parser.addoption("--setting", help="run the contract under this setting of sessions.py, or under 'all settings'")
 
 
+def runs_on(item, engine):
+    """Whether a test has a fixture of the engine's server, or the engine's name as a parameter."""
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    names = {*item.fixturenames, *(value for value in parameters if isinstance(value, str))}
+    return engine in names or f"{engine}_url" in names
+
+
+def unlisted_spark_cases(items):
+    """The other cases of each test that has a case in the list. A name that matches nothing leaves nothing out."""
+    listed = Path(__file__).with_name("spark_cases.txt").read_text(encoding="utf-8").splitlines()
+    limited_tests = {item.originalname for item in items if item.name in listed}
+    return {item for item in items if item.originalname in limited_tests and item.name not in listed}
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """One process runs Spark. A statement there takes a tenth of a second, so each test runs one of its cases."""
-    cases = defaultdict(list)
-    for item in items:
-        values = item.callspec.params.values() if hasattr(item, "callspec") else ()
-        if "spark" in item.fixturenames or any(value == "spark" for value in values if isinstance(value, str)):
-            item.add_marker(pytest.mark.xdist_group("spark"))
-            cases[item.originalname] += [item] * (not item.get_closest_marker("every_case"))
-    if not config.getoption("--all-spark"):
-        left_out = {
-            item for turn, own in enumerate(cases.values()) for item in own if item is not own[5 * turn % len(own)]
-        }
-        config.hook.pytest_deselected(items=list(left_out))
-        items[:] = [item for item in items if item not in left_out]
+    on_spark = [item for item in items if runs_on(item, "spark")]
+    for item in on_spark:
+        # One process runs Spark.
+        item.add_marker(pytest.mark.xdist_group("spark"))
+    left_out = set() if config.getoption("--all-spark") else unlisted_spark_cases(on_spark)
+    if config.getoption("--quick"):
+        left_out.update(on_spark)
+        left_out.update(item for item in items if runs_on(item, "postgresql") or item.get_closest_marker("slow"))
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.fixture(scope="session")

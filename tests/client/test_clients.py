@@ -19,6 +19,8 @@ import indb_trees
 from indb_trees import Error
 from indb_trees.cli.completion import SqlCompleter
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES, PROGRAMS = Path(__file__).parents[2] / "examples", Path(sys.executable).parent
 
 

@@ -20,6 +20,8 @@ import indb_trees
 from indb_trees import Error
 from indb_trees.model import table as model_table
 
+pytestmark = pytest.mark.slow
+
 RETRAIN = """
 import logging, resource, sys, indb_trees
 path, arguments, trigger, disk = sys.argv[1:]

@@ -6,6 +6,8 @@ import pytest
 from sessions import ALL, SETTINGS, unusual
 from support import SMALL, load
 
+pytestmark = pytest.mark.slow
+
 INPUTS = "amount, small, word, flag, day, moment, span"
 KEY_VALUE = "IDColumn('name') AttributeNameColumns('attribute') AttributeValueColumn('value_col')"
 FACTS = f"Unpivoting (ON t USING TargetColumns({INPUTS}) Accumulate('name'))"

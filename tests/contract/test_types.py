@@ -13,6 +13,8 @@ from support import predict, train
 import indb_trees
 from indb_trees import Error
 
+pytestmark = pytest.mark.slow
+
 FLOATS = ["-inf", "-1.7976931348623157e308", "-1", "0", "5e-324", "0.1", "0.30000000000000004", "1e22", "inf"]
 MOMENTS = ["0001-01-01 00:00:00", "1969-12-31 23:59:59.999999", "2024-02-29 12:00:00", "9999-12-31 23:59:59.999999"]
 # For each type: texts of its values, among them the extreme ones. A DOUBLE tells them apart.
