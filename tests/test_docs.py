@@ -7,8 +7,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
-from support import predict, train
+from lightgbm import LGBMRegressor
+from sklearn.metrics import mean_gamma_deviance
+from support import load, predict, train
 
 from indb_trees.cli.main import main
 from indb_trees.functions.reference import reference
@@ -23,6 +27,7 @@ def blocks(page, language):
     return re.findall(f"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sql") or blocks(p, "python")], ids=lambda p: p.name)
 def test_the_examples_on_a_page_run(con, page, tmp_path, monkeypatch, request):
     if page.name == "engines.md":
@@ -45,6 +50,7 @@ def test_a_sql_example_is_accurate(con, script):
     assert con.execute(script.read_text()).df()["accuracy"].min() > 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", sorted((ROOT / "examples" / "teradata").glob("*.sql")), ids=lambda s: s.name)
 def test_a_teradata_workflow_is_accurate(script, tmp_path, capsys):
     database = str(tmp_path / "penguins.duckdb")
@@ -88,11 +94,16 @@ def test_the_paths_that_contributors_are_given_exist(page):
     assert [path for path in paths if not ((ROOT / path).exists() or (ROOT / "indb_trees" / path).exists())] == []
 
 
-def test_the_loss_that_contributors_are_shown_resists_outliers(con, monkeypatch):
+def test_the_loss_that_contributors_are_shown_is_as_good_as_lightgbms(con, monkeypatch):
     names = {}
     exec(blocks(ROOT / "CONTRIBUTING.md", "python")[0], names)
     # The names of the losses were fixed on import, so it borrows one.
-    monkeypatch.setitem(LOSSES, "absolute", names["LogCoshLoss"])
-    con.execute("CREATE TABLE t AS SELECT i % 2 AS x, if(i < 4, 100, x * 3.5) AS y FROM range(200) AS r(i)")
-    train(con, "XGBoost", "LossFunction('absolute') IterNum(100)")
-    assert sorted(set(predict(con)["prediction"])) == pytest.approx([0, 3.5], abs=0.05)
+    monkeypatch.setitem(LOSSES, "poisson", names["GammaLoss"])
+    random = np.random.default_rng(0)
+    x = random.integers(20, size=(2000, 2))
+    y = random.gamma(2, 100 * np.exp(x[:, 0] / 5 - x[:, 1] / 10))
+    load(con, pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "y": y}))
+    train(con, "XGBoost", "LossFunction('poisson') IterNum(20) MaxDepth(3)")
+    ours = predict(con, arguments="Accumulate(y)")
+    theirs = LGBMRegressor(objective="gamma", n_estimators=20, max_depth=3, verbose=-1).fit(x, y).booster_.predict(x)
+    assert mean_gamma_deviance(ours["y"], ours["prediction"]) == pytest.approx(mean_gamma_deviance(y, theirs), rel=0.02)

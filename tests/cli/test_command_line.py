@@ -16,6 +16,7 @@ TRAIN = """CREATE TABLE t AS SELECT i % 10 AS x, x > 4 AS y FROM range(100) r(i)
 SELECT * FROM XGBoost (ON t OUT TABLE OutputTable (m) USING ResponseColumn('y') IterNum(30)) AS dt;"""
 
 
+@pytest.mark.slow
 def test_the_demo_trains_all_four_models(capsys):
     assert main(["demo"]) == 0
     output = capsys.readouterr().out

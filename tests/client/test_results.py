@@ -53,6 +53,7 @@ READERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Arrow output")
 @pytest.mark.parametrize("sql", QUERIES)
 def test_every_reader_gives_the_unread_rows(trained, sql):
@@ -89,6 +90,7 @@ OTHER_USES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sql", QUERIES)
 @pytest.mark.parametrize("use", OTHER_USES)
 def test_a_shared_connection_may_be_used_between_two_fetches(raw, sql, use):
@@ -100,6 +102,7 @@ def test_a_shared_connection_may_be_used_between_two_fetches(raw, sql, use):
     assert con.execute("SELECT 5").fetchall() == [(5,)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sql", QUERIES)
 @pytest.mark.parametrize(
     "use",

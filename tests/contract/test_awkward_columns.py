@@ -23,6 +23,7 @@ def emails(ids, repeated=0.0):
     return "user" + (ids - (ids % 100 < 200 * repeated) * (ids % 2)).astype(str) + "@example.com"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("repeated", [0, 0.05])
 @pytest.mark.parametrize("function", TRAINERS)
 def test_distinct_text_costs_no_accuracy_and_stays_in_the_database(engine, connected, function, repeated, caplog):
@@ -87,6 +88,7 @@ def test_a_forest_grows_on_where_a_node_draws_an_input_that_offers_nothing(con, 
     assert nodes(con).query("is_leaf and depth < 6")["size"].lt(100 if useless == "a > 0.5" else 6).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("values", "holds"),
     [

@@ -62,6 +62,7 @@ USES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", ["duckdb", "postgresql"])
 def test_any_value_in_any_place(connected, name, tmp_path, monkeypatch):

@@ -102,6 +102,7 @@ def test_weights_equal_repeats(con, function, response):
     assert_same_trees(weighted, fit(con, function, on="repeated"), ignore=["size"], tolerance=1e-8)
 
 
+@pytest.mark.slow
 @every_response
 @every_trainer
 def test_row_and_column_order_do_not_matter(con, function, response):
@@ -111,6 +112,7 @@ def test_row_and_column_order_do_not_matter(con, function, response):
     assert_same_trees(fit(con, function), fit(con, function, on="shuffled"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("with_id", [True, False])
 @every_trainer
 def test_thread_count_does_not_matter(con, engine, function, with_id):
@@ -126,6 +128,7 @@ def test_thread_count_does_not_matter(con, engine, function, with_id):
     pd.testing.assert_frame_equal(*models, check_exact=True)
 
 
+@pytest.mark.slow
 @every_response
 @every_trainer
 def test_dense_equals_key_value(con, function, response):
@@ -137,6 +140,7 @@ def test_dense_equals_key_value(con, function, response):
     np.testing.assert_allclose(scores(con, "facts", KEY_VALUE), scores(con, model="sparse"), atol=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("absent", [None, 0])
 @every_response
 @every_trainer
@@ -153,6 +157,7 @@ def test_dense_equals_key_value_with_many_attributes(con, function, response, ab
     np.testing.assert_allclose(scores(con, "facts", KEY_VALUE, "sparse"), scores(con), atol=1e-12)
 
 
+@pytest.mark.slow
 @every_response
 @every_trainer
 def test_a_copy_of_the_table_is_the_model(con, function, response, tmp_path):
@@ -167,6 +172,7 @@ def test_a_copy_of_the_table_is_the_model(con, function, response, tmp_path):
         np.testing.assert_array_equal(scores(con, model=copy), scores(con))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_key_value", [False, True])
 @every_response
 @every_trainer

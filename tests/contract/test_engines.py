@@ -350,6 +350,7 @@ def test_a_model_of_local_times_takes_instants_only_in_utc(connected, name, argu
     assert predict(con, instant)["prediction"].item() == 12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "type"), [(name, type) for name in ("duckdb", "postgresql") for type in VALUES[name]])
 def test_every_value_is_boosted_tuned_and_shipped(connected, name, type):
     con, arguments = connected(name), "IDColumn(id) ModelType(regression) MaxDepth(10)"

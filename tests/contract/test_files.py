@@ -18,6 +18,7 @@ def write(path, rows, ends="unix", inserted=None):
     return f"'{path}'"
 
 
+@pytest.mark.slow
 @places
 @pytest.mark.parametrize("blanks", [None, "", "   ", "\t"])
 @pytest.mark.parametrize("ends", ENDS)

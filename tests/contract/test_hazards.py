@@ -27,6 +27,8 @@ from indb_trees.learn.tree.grower import Grower
 from indb_trees.model.table import store
 from indb_trees.score import predictions as scoring
 
+pytestmark = pytest.mark.slow
+
 every_trainer = pytest.mark.parametrize("function", TRAINERS)
 
 

@@ -175,6 +175,7 @@ def test_chisquare_picks_the_smallest_p_value(con):
 VALUES = st.none() | st.sampled_from([-np.inf, -1e300, -2.0, -0.0, 0.0, 1.0, 1 + 2**-52, 7.5, np.inf])
 
 
+@pytest.mark.slow
 @given(
     st.lists(
         st.tuples(VALUES, st.none() | st.sampled_from("abcd"), st.integers(-5, 5), st.integers(1, 3)),

@@ -29,6 +29,7 @@ def figure(messages, name):
     return float(re.search(f"{name}: (\\S+)", messages)[1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("function", "on", "arguments", "columns"),
     [
@@ -110,6 +111,7 @@ def test_the_result_lists_the_inputs_and_flags_row_ids(con):
     assert "Row sampling: none" in messages
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("function", TRAINERS)
 def test_every_shape_of_key_value_input(con, function):
     train(con, function, f"IDColumn('id') {SMALL[function]}")
@@ -139,6 +141,7 @@ def test_several_id_and_attribute_columns(con):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("function", TRAINERS)
 def test_ten_thousand_attributes_cost_what_their_rows_cost(con, function):
     # As a dense table, this would be 500 million cells.

@@ -15,6 +15,7 @@ ASTER_FACTS = """AttributeTableName('facts') ResponseTableName('main.answers') C
 ASTER_SCORING = "AttrTable_GroupbyColumns('attribute') AttrTable_PidColumns('id') AttrTable_ValColumn('value_col')"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("driver", "function", "arguments"),
     [

@@ -11,6 +11,8 @@ import indb_trees
 from indb_trees import Error
 from indb_trees.cli.main import main
 
+pytestmark = pytest.mark.slow
+
 SCRIPT, FORMULA = "<script>document.title='x'</script>", r"$\bad{x$"
 
 

@@ -18,6 +18,8 @@ from indb_trees.engines.duckdb.dialect import DuckDBDialect
 from indb_trees.engines.postgresql.dialect import PostgreSQLDialect
 from indb_trees.score import predictions as scoring
 
+pytestmark = pytest.mark.slow
+
 WAYS = ["view", "macro", "duckdb", "sqlite", "postgresql", "spark"]
 quoted = DuckDBDialect().name
 

@@ -78,6 +78,7 @@ def test_a_published_model_refuses_rows_that_cannot_be_its_own(con, change, mess
         con.execute("FROM score('other')").fetchall()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limit", [scoring.MAX_COMPILED_NODES, 0])
 @pytest.mark.parametrize(
     "change",

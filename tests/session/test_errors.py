@@ -99,6 +99,7 @@ def contents(con):
     return {name: con.execute(f"FROM {name}").fetchall() for name in names}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("sql", "message", "place"), MISTAKES, ids=[message for _, message, _ in MISTAKES])
 def test_mistake(con, sql, message, place):
     load(con, mixed_table())

@@ -49,6 +49,7 @@ def test_spellings_of_one_call(con, call):
     assert nodes(con, "new").equals(nodes(con))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "sql",
     [

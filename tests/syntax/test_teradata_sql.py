@@ -285,6 +285,7 @@ DUCKDB = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prefix", ["", "SET dialect = 'teradata'; SEL 1; RESET dialect; "])
 @pytest.mark.parametrize("sql", DUCKDB)
 def test_valid_duckdb_keeps_its_meaning(con, sql, prefix):

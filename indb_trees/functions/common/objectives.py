@@ -8,7 +8,7 @@ from indb_trees.engines.base.database import Database
 from indb_trees.functions.common.arguments import OBJECTIVE
 from indb_trees.functions.framework.call import BoundCall
 from indb_trees.functions.framework.spec import Signature
-from indb_trees.metrics.names import CLASS_METRICS, EVENT_METRICS, LEAF_METRICS, VALUE_METRICS
+from indb_trees.metrics.names import CLASS_METRICS, EVENT_METRICS, LEAF_METRICS, RESPONSE_BOUNDS, VALUE_METRICS
 
 # The one cause that the responses alone do not show.
 UNDEFINED_BY_PREDICTION = "it needs predictions above 0, and the model gives others"
@@ -36,10 +36,8 @@ def why_undefined(db: Database, metric: str, rows: str, labels: Sequence[str], e
             return f"no row has the class '{labels[event]}'"
         if len(present) == 1 and metric != "f1":
             return f"every row has the class '{labels[min(present)]}'"
-    if metric in ("msle", "poisson_deviance"):
+    if bound := RESPONSE_BOUNDS.get(metric):
         (least,) = db.row(f"SELECT min(y) FROM {rows}")
-        if metric == "msle" and least <= -1:
-            return f"a response is {least:g}, but must be above -1"
-        if metric == "poisson_deviance" and least < 0:
-            return f"a response is {least:g}, but must be at least 0"
+        if not bound.admits(least):
+            return f"a response is {least:g}, but must be {bound}"
     return None

@@ -92,5 +92,4 @@ TD_CLASSIFICATION_EVALUATOR = Function(
     outputs=(OUTPUT_TABLE,),
     arguments=(OBSERVATION_COLUMN, PREDICTION_COLUMN, LISTED_LABELS, NUM_LABELS, DROP_OUTPUT_TABLE),
     runner=ClassificationEvaluation,
-    is_job=True,
 )

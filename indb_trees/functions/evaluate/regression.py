@@ -128,5 +128,4 @@ TD_REGRESSION_EVALUATOR = Function(
     inputs=(INPUT_TABLE,),
     arguments=(OBSERVATION_COLUMN, PREDICTION_COLUMN, METRICS, NUM_OF_INDEPENDENT_VARIABLES, DEGREES_OF_FREEDOM),
     runner=RegressionEvaluation,
-    is_job=True,
 )

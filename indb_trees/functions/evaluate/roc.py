@@ -133,5 +133,4 @@ TD_ROC = Function(
         DROP_OUTPUT_TABLE,
     ),
     runner=Roc,
-    is_job=True,
 )

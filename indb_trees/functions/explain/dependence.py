@@ -223,5 +223,4 @@ PARTIAL_DEPENDENCE = Function(
     inputs=(ROWS_TO_SCORE, MODEL),
     arguments=(*ROW_ARGUMENTS, INPUT_COLUMNS, NUM_POINTS, MAX_ROWS, SEED),
     runner=PartialDependence,
-    is_job=True,
 )

@@ -187,5 +187,4 @@ FEATURE_IMPORTANCE = Function(
         SEED,
     ),
     runner=FeatureImportance,
-    is_job=True,
 )

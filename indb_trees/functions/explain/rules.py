@@ -48,5 +48,4 @@ TREE_RULES = Function(
     "prediction is what the leaf adds to the score, and for classes `label` says whose.",
     inputs=(MODEL,),
     runner=TreeRules,
-    is_job=True,
 )

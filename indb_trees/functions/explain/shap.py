@@ -201,7 +201,6 @@ SHAP = Function(
     inputs=(ROWS_TO_SCORE, MODEL),
     arguments=(*ROW_ARGUMENTS, ACCUMULATE),
     runner=Shap,
-    is_job=True,
 )
 TD_SHAP = Function(
     "TD_SHAP",
@@ -219,5 +218,4 @@ TD_SHAP = Function(
         NUM_BOOSTED_TREES,
     ),
     runner=TDShap,
-    is_job=True,
 )

@@ -31,5 +31,4 @@ EXPORT_MODEL = Function(
     inputs=(MODEL_ALONE,),
     arguments=(required("Format", Choice("teradata"), "The layout."),),
     runner=Export,
-    is_job=True,
 )

@@ -49,5 +49,4 @@ PUBLISH_MODEL = Function(
     inputs=(MODEL,),
     arguments=(MACRO_NAME,),
     runner=Publishing,
-    is_job=True,
 )

@@ -125,6 +125,10 @@ class Function(Signature):
 
     runner: Callable[[Database, BoundCall[Any], Mapping[str, Relation]], Job | Query]
 
+    @property
+    def is_job(self) -> bool:
+        return isinstance(self.runner, type) and issubclass(self.runner, Job)
+
 
 def _text(cell: Any) -> str | None:
     if pd.isna(cell):

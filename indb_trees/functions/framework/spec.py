@@ -59,10 +59,13 @@ class Signature(Named):
     inputs: tuple[InputRole, ...] = ()
     outputs: tuple[OutputRole, ...] = ()
     arguments: tuple[Argument[object], ...] = ()
-    # It reads its inputs before the statement runs, where a query would only be a part of it.
-    is_job: bool = False
     # It takes a trainer's name as Function, and that trainer's inputs and arguments.
     wraps_trainer: bool = False
+
+    @property
+    def is_job(self) -> bool:
+        """Whether it reads its inputs before the statement runs, where a query would only be a part of it."""
+        return False
 
     @cached_property
     def arguments_by_name(self) -> dict[str, Argument[Any]]:

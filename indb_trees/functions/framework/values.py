@@ -92,6 +92,8 @@ class RealNumber(ValueType[float]):
             return f"a number above {self.low} and at most {self.high}"
         if self.high < math.inf:
             return f"a number from {self.low} to {self.high}"
+        if self.excludes_low:
+            return f"a number above {self.low}"
         if self.low > -math.inf:
             return f"a number of at least {self.low}"
         return "a number"

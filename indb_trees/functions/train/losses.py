@@ -10,6 +10,7 @@ from indb_trees.functions.train.trainer import TrainerCall
 from indb_trees.learn.data.source import Source
 from indb_trees.learn.trainers.boosting.loss import Loss
 from indb_trees.learn.trainers.boosting.losses import LOSSES
+from indb_trees.metrics.names import RESPONSE_BOUNDS
 from indb_trees.model.header import Combine
 
 LOSS_FUNCTION = optional("LossFunction", Choice(*LOSSES), "Otherwise the response decides.")
@@ -42,10 +43,10 @@ def check_base_score(call: TrainerCall, source: Source) -> None:
 
 def check_response_range(db: Database, call: TrainerCall, source: Source) -> None:
     """Refuse training or validation rows with a response that the loss cannot take."""
-    limit = named_loss(call).least_response
-    if limit is None:
+    name = call.get(LOSS_FUNCTION)
+    bound = RESPONSE_BOUNDS.get(LOSSES[name].metric) if name else None
+    if bound is None:
         return
     (least,) = db.row(f"SELECT min(y) FROM {source.rows}")
-    if least < limit:
-        message = f"'{call[LOSS_FUNCTION]}' needs a response of at least {limit}, but it holds {least:g}."
-        raise call.error(LOSS_FUNCTION, message)
+    if not bound.admits(least):
+        raise call.error(LOSS_FUNCTION, f"'{name}' needs a response that is {bound}, but it holds {least:g}.")

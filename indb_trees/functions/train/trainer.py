@@ -20,7 +20,6 @@ TrainerFamily = Literal["DecisionTree", "DecisionForest", "AdaBoost", "XGBoost"]
 class Trainer(Function):
     """A function that reads and bins rows, and has `fit` grow a model on them."""
 
-    is_job: bool = True
     family: TrainerFamily
     fit: Callable[[Binned, Settings, Progress], Fit]
     # Whether a numeric response means regression unless the call says otherwise.

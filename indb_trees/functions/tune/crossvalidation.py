@@ -10,14 +10,12 @@ from indb_trees.functions.train.trainer import TrainerCall
 from indb_trees.functions.train.validation import ClassWeighting
 from indb_trees.functions.tune.arguments import FUNCTION, NUM_FOLDS
 from indb_trees.functions.tune.folds import deal_folds, default_objective, measure_fold
-from indb_trees.metrics.names import CLASS_METRICS
+from indb_trees.metrics.names import CLASS_METRICS, VALUE_METRICS
 
 _USUAL_VALUE_METRICS = ("mse", "mae", "rmse", "msle")
-_METRIC_COLUMNS = (
-    *("misclassification", "log_loss", "auc", "f1", "ks"),
-    *_USUAL_VALUE_METRICS,
-    *("brier", "pinball", "poisson_deviance"),
-)
+# Programs may read these by position, so all other metrics follow them.
+_FIRST_METRICS = ("misclassification", "log_loss", "auc", "f1", "ks", *_USUAL_VALUE_METRICS)
+_METRIC_COLUMNS = tuple(dict.fromkeys(_FIRST_METRICS + CLASS_METRICS + VALUE_METRICS))
 
 
 class CrossValidation(Job):
@@ -50,9 +48,8 @@ _LISTED_METRICS = ", ".join(f"`{name}`" for name in _METRIC_COLUMNS)
 CROSS_VALIDATE = Function(
     "CrossValidate",
     f"For each `fold`: `training_rows`, `validation_rows`, and the metrics {_LISTED_METRICS}. "
-    "Those of the other model type are NULL, and so are the last two unless they are the model's own loss.",
+    "Those of the other model type are NULL, and so are those after `brier` unless they judge the model's loss.",
     arguments=(FUNCTION, NUM_FOLDS, TARGET_EVENT),
     runner=CrossValidation,
-    is_job=True,
     wraps_trainer=True,
 )

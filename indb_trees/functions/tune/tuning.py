@@ -164,6 +164,5 @@ AUTO_TUNE = Function(
     outputs=(replace(arg.OUTPUT_TABLE, help="The best trial's model, trained again on all rows."),),
     arguments=(FUNCTION, SEARCH_METHOD, OBJECTIVE, MAX_EVALS, MAX_TIME, TUNING_FOLDS, TUNE_RANGES, TARGET_EVENT),
     runner=Tuning,
-    is_job=True,
     wraps_trainer=True,
 )

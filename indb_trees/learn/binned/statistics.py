@@ -16,7 +16,7 @@ class Term:
     sql: str
     is_whole: bool = False
     # Its values are of like size.
-    is_even: bool = False
+    has_similar_values: bool = False
 
     def times(self, factor: str) -> Term:
         return replace(self, sql=f"({self.sql}) * {factor}", is_whole=False)
@@ -49,7 +49,10 @@ class RowStatistics:
 
     def fields(self, rows: float, totals: Sequence[float]) -> list[BitField]:
         """Describe the count and the `terms`, from bounds on their sums."""
-        fields = [BitField(total, term.is_whole, term.is_even) for term, total in zip(self.terms, totals, strict=True)]
+        fields = [
+            BitField(total, term.is_whole, term.has_similar_values)
+            for term, total in zip(self.terms, totals, strict=True)
+        ]
         return [BitField(rows, is_whole=True), *fields]
 
 

@@ -29,7 +29,7 @@ class BitField:
     total: float
     is_whole: bool = False
     # Its values are of like size, so it can do with part of a word.
-    is_even: bool = False
+    has_similar_values: bool = False
 
 
 class Packing:
@@ -73,7 +73,7 @@ class Packing:
 def _allotted_bits(fields: Sequence[BitField], rows: int, is_dithered: bool) -> list[int]:
     """Give whole numbers the bits that they need, and fractions a share of what is left or else a word each."""
     bits = {i: int(field.total).bit_length() + 1 for i, field in enumerate(fields) if field.is_whole}
-    sharing = [i for i, field in enumerate(fields) if not field.is_whole and (is_dithered or field.is_even)]
+    sharing = [i for i, field in enumerate(fields) if not field.is_whole and (is_dithered or field.has_similar_values)]
     share = (_WORD_BITS - sum(bits.values())) // max(len(sharing), 1)
     least = _LEAST_DITHERED_BITS_PER_ROW if is_dithered else _LEAST_BITS_PER_ROW
     if share - 2 - math.log2(rows) >= least:

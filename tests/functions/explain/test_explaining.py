@@ -54,6 +54,7 @@ def test_a_rule_selects_exactly_its_leafs_rows(con, function, arguments):
     assert ids_by_rule(con) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cuts", ["", "NumSplits(9)"])
 @pytest.mark.parametrize(
     "column",
@@ -118,6 +119,7 @@ def test_importance_and_partial_dependence_are_scikit_learns(con, is_value):
     assert curves.query("feature == 'd'")["prediction"].item() == pytest.approx(y.mean())
 
 
+@pytest.mark.slow
 @every_kind
 def test_partial_dependence_is_the_mean_score_with_one_input_fixed(con, function, arguments):
     load(con, frame := mixed_table())
@@ -176,6 +178,7 @@ class Plain:
         return totals
 
 
+@pytest.mark.slow
 @every_response
 @every_kind
 def test_shap_is_the_shapley_value_by_brute_force_and_adds_up(con, function, arguments, response):
@@ -211,6 +214,7 @@ def test_td_shap_is_shap_under_teradatas_names(con):
     np.testing.assert_allclose(con.execute("FROM g").df().iloc[0, :4].astype(float), own.abs().mean())
 
 
+@pytest.mark.slow
 @every_response
 @every_kind
 def test_reasons_are_the_strongest_pushes_and_true_of_the_row(con, function, arguments, response, monkeypatch):

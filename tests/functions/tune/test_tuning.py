@@ -14,6 +14,8 @@ from indb_trees import Error
 from indb_trees.functions.tune.trials import TrialRunner
 from indb_trees.learn.data import holdout
 
+pytestmark = pytest.mark.slow
+
 
 def tune(con, arguments, function="DecisionTree", on="t"):
     return con.execute(

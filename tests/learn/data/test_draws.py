@@ -47,6 +47,7 @@ def test_a_forest_predicts_what_identical_rows_say(engine, connected, key):
     assert nodes(con).query("node == 0")["size"].between(1180, 1350).all()
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("small_samples")
 @every_key
 @pytest.mark.parametrize(
@@ -202,6 +203,7 @@ def test_every_class_is_in_training(con, arguments):
     assert split(con, f"StratifyColumn('y') {arguments}").groupby("y")["trains"].max().all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("response", ["binary", "value"])
 @pytest.mark.parametrize("scale", [1e-3, 1e-200, 0.5])
 @pytest.mark.parametrize("function", TRAINERS)
@@ -216,6 +218,7 @@ def test_small_weights_give_the_model_that_they_give_at_a_mean_of_one(con, funct
     np.testing.assert_allclose(*found, atol=1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["regression", "classification"])
 def test_a_forest_keeps_the_mean_where_nodes_see_few_of_many_levels(con, kind):
     random = np.random.default_rng(0)

@@ -9,6 +9,8 @@ from indb_trees.learn.data import sample
 from indb_trees.learn.trainers import forest
 from indb_trees.learn.trainers.boosting import rounds
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def small_samples(monkeypatch):

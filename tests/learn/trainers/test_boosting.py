@@ -40,6 +40,7 @@ def test_an_option_gives_xgboosts_predictions(con, ours, theirs):
     np.testing.assert_allclose(predict(con)["prediction"], expected, atol=1e-4)
 
 
+@pytest.mark.slow
 @given(
     seed=st.integers(0, 99),
     loss=st.sampled_from(["mse", "binomial", "poisson", "quantile", "absolute"]),
@@ -66,6 +67,7 @@ def test_a_monotone_model_is_monotone(seed, loss, extra, is_sampled):
             assert steps.min() > -1e-12 and (steps.max() > 0 or loss in ("quantile", "absolute"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ours", "theirs", "loss"),
     [
@@ -108,6 +110,7 @@ def test_a_leaf_takes_the_weighted_quantile_of_its_rows(con):
         assert own["p"].iloc[0] == pytest.approx(np.quantile(own["y"], 0.8, weights=own["w"], method="inverted_cdf"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("response", ["binary", "classes", "value"])
 def test_early_stopping_keeps_the_best_round(con, response):
     load(con, mixed_table(response=response))

@@ -11,6 +11,7 @@ from indb_trees.learn.trainers.boosting.loss import TreeOutput
 from indb_trees.learn.trainers.boosting.losses import LOSSES
 from indb_trees.learn.trainers.settings import BoostingSettings
 from indb_trees.learn.workspace.routing import NodeSql
+from indb_trees.metrics.names import CLASS_METRICS, VALUE_METRICS
 from indb_trees.model.inputs import Kind
 
 
@@ -52,6 +53,7 @@ def test_the_derivatives_are_those_of_the_loss(con, name):
 @pytest.mark.parametrize("name", LOSSES)
 def test_a_loss_trains_by_its_name_and_lowers_its_metric(connected, engine, name):
     con, loss = connected(engine), LOSSES[name]
+    assert loss.metric in (CLASS_METRICS if loss.classifies else VALUE_METRICS)
     load_rows_for(con, loss)
     figures = []
     for rounds in (1, 3):

@@ -116,6 +116,7 @@ def test_pruning_a_lone_leaf_or_to_a_number_of_leaves(con, method):
     assert nodes(con)["is_leaf"].sum() == path["leaves"][path["leaves"] <= 9].max()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("response", ["classes", "value"])
 @pytest.mark.parametrize("function", TRAINERS)
 def test_validation_rows_are_measured_and_never_leak(con, function, response):

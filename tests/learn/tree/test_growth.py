@@ -100,14 +100,18 @@ def test_the_search_finds_the_same_in_pieces_on_threads(monkeypatch):
 
 
 @given(SEEDS, st.floats(1e-200, 1e200), st.booleans(), st.booleans(), st.sampled_from([1, -1, 0]))
-def test_packed_sums_are_exact_up_to_their_bounds(seed, size, is_even, is_dithered, sign):
+def test_packed_sums_are_exact_up_to_their_bounds(seed, size, has_similar_values, is_dithered, sign):
     """With one sign throughout, a sum reaches its bound."""
     random = np.random.default_rng(seed)
     rows = int(random.integers(1, 2000))
     gradient = size * random.random(rows) * (sign or random.choice([-1, 1], rows))
     values = np.column_stack([np.ones(rows), random.random(rows), gradient])
     totals = np.abs(values).sum(axis=0)
-    fields = [BitField(rows, is_whole=True), BitField(totals[1], is_even=is_even), BitField(totals[2])]
+    fields = [
+        BitField(rows, is_whole=True),
+        BitField(totals[1], has_similar_values=has_similar_values),
+        BitField(totals[2]),
+    ]
     packing = Packing(fields, rows, is_dithered)
     integers = np.rint(values * packing.scales).astype(np.int64)
     sums = packing.unpack(packed(packing, integers).sum(axis=0)[:, None])[:, 0]

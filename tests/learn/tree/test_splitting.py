@@ -48,6 +48,7 @@ def test_the_play_tennis_table_gives_the_id3_tree(con):
     assert table.query("is_leaf")["impurity"].tolist() == [0] * 5
 
 
+@pytest.mark.slow
 @given(
     response=st.sampled_from(["binary", "classes", "value"]),
     measure=st.integers(0, 4),
@@ -94,6 +95,7 @@ def test_the_general_search_agrees_with_the_quick_one(con, response, monkeypatch
     assert_same_trees(nodes(con), nodes(con, "quick"), tolerance=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("branches", [2, 4])
 @pytest.mark.parametrize("column", ["amount", "region"])
 @pytest.mark.parametrize(

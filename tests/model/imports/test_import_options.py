@@ -27,7 +27,7 @@ from support import load, predict
 from indb_trees import Error
 
 SAVED = Path(__file__).parent / "saved"
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")]
 takes_categories = pytest.mark.skipif(release(sklearn) < (1, 10), reason="scikit-learn 1.10 brought categories")
 
 # Each objective, with the response that it takes and its own options.

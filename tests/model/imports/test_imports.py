@@ -17,6 +17,7 @@ LIGHT = {"n_estimators": 8, "verbose": -1, "min_data_per_group": 5}
 EXTREME = {"n_estimators": 8, "enable_categorical": True}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("response", "model"),
     [

@@ -24,7 +24,7 @@ class Derivatives(NamedTuple):
     # It must be above 0. None stands for 1.
     hessian: str | None = None
     # The hessian is of like size in all rows, so its sums need fewer bits.
-    has_even_hessian: bool = False
+    has_similar_hessians: bool = False
 
 
 class TreeOutput(NamedTuple):
@@ -50,8 +50,6 @@ class Loss(ABC):
     classifies: ClassVar[bool] = False
     # The link: how the trees' sum becomes a prediction.
     combine: ClassVar[Combine] = Combine.SUM
-    # The least response that it can take, if there is one.
-    least_response: ClassVar[float | None] = None
     # For classes: whether it takes more than two, with a raw score for each.
     has_score_per_class: ClassVar[bool] = False
     # It reads the argument Quantile.
@@ -121,10 +119,12 @@ class Loss(ABC):
         return self.data.mean(self.row_loss())
 
     def _weighted(self, derivatives: Derivatives) -> RowStatistics:
-        gradient, hessian, is_even = derivatives
+        gradient, hessian, has_similar_values = derivatives
         weight = self.data.weight
         if not self.data.source.is_weighted:
-            return RowStatistics(Term(f"({hessian})", is_even=is_even) if hessian else weight, Term(gradient))
+            return RowStatistics(
+                Term(f"({hessian})", has_similar_values=has_similar_values) if hessian else weight, Term(gradient)
+            )
         weighted_hessian = Term(f"{weight.sql} * ({hessian})") if hessian else weight
         return RowStatistics(weighted_hessian, Term(f"{weight.sql} * ({gradient})"))
 

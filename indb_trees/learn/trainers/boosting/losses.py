@@ -78,7 +78,6 @@ class PoissonLoss(Loss):
     name = "poisson"
     metric = "poisson_deviance"
     combine = Combine.EXP_SUM
-    least_response = 0
     max_step = 10
     residual = "y - expected"
 
@@ -133,7 +132,7 @@ class BinomialLoss(_LogLoss):
 
     def derivatives(self) -> list[Derivatives]:
         p = "(1 / (1 + odds))"
-        return [Derivatives(f"y - {p}", hessian=f"{p} * (1 - {p}) + 1e-16", has_even_hessian=True)]
+        return [Derivatives(f"y - {p}", hessian=f"{p} * (1 - {p}) + 1e-16", has_similar_hessians=True)]
 
     def row_loss(self) -> str:
         return row_losses.log_loss("1 / (1 + CASE y WHEN 1 THEN odds ELSE 1 / (odds + 1e-300) END)")
@@ -179,7 +178,7 @@ class SoftmaxLoss(_LogLoss):
             p = f"(e{k} / total)"
             # Twice the diagonal of the hessian bounds the whole of it, so all classes can step at once.
             hessian = f"2 * ({p} * (1 - {p}) + 1e-16)"
-            derivatives.append(Derivatives(f"(y = {k})::INTEGER - {p}", hessian, has_even_hessian=True))
+            derivatives.append(Derivatives(f"(y = {k})::INTEGER - {p}", hessian, has_similar_hessians=True))
         return derivatives
 
     def row_loss(self) -> str:
