@@ -68,7 +68,9 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture(scope="session")
-def postgresql_url():
+def postgresql_url(pytestconfig):
+    if pytestconfig.getoption("--quick"):
+        pytest.skip("--quick leaves out PostgreSQL")
     programs = needed(servers.postgresql_programs(), "PostgreSQL")
     with servers.postgresql(programs) as url:
         yield url

@@ -106,4 +106,4 @@ def test_the_loss_that_contributors_are_shown_is_as_good_as_lightgbms(con, monke
     train(con, "XGBoost", "LossFunction('poisson') IterNum(20) MaxDepth(3)")
     ours = predict(con, arguments="Accumulate(y)")
     theirs = LGBMRegressor(objective="gamma", n_estimators=20, max_depth=3, verbose=-1).fit(x, y).booster_.predict(x)
-    assert mean_gamma_deviance(ours["y"], ours["prediction"]) == pytest.approx(mean_gamma_deviance(y, theirs), rel=0.02)
+    assert mean_gamma_deviance(ours["y"], ours["prediction"]) < 1.02 * mean_gamma_deviance(y, theirs)

@@ -74,7 +74,7 @@ def test_an_error_has_its_class_and_the_drivers_and_can_be_copied(con, sql, kind
         assert (type(own), str(own), own.span, own.__notes__) == (type(error), str(error), error.span, ["a note"])
 
 
-def test_sparks_errors_have_their_classes(connected):
+def test_sparks_errors_have_their_classes(connected, spark):
     con = connected("spark")
     for sql, kind in [("SELECT * FROM nothing", ProgrammingError), ("SELECT CAST('x' AS INTEGER)", DataError)]:
         assert type(pickle.loads(pickle.dumps(raised(lambda sql: con.execute(sql).fetchall(), sql)))) is kind

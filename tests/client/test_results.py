@@ -164,7 +164,7 @@ def test_sql_gives_a_relation_of_a_call(con, method, caplog):
         scored.fetchall()
 
 
-def test_sql_gives_a_spark_data_frame_of_a_call(connected):
+def test_sql_gives_a_spark_data_frame_of_a_call(connected, spark):
     con = connected("spark")
     load(con, mixed_table(60))
     assert "model created" in con.sql(TRAIN.format("MaxDepth(1)")).first().message

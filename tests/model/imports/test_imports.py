@@ -49,6 +49,7 @@ def test_scores_equal_the_librarys(con, response, model):
     assert con.model("m").importance()["importance"].min() >= 0 and len(con.model("m").rules()) > 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("response", ["value", "binary", "classes"])
 def test_shap_equals_lightgbms(con, response):
     model = (lightgbm.LGBMRegressor if response == "value" else lightgbm.LGBMClassifier)(
