@@ -49,7 +49,7 @@ def test_plans_lineage_caches_and_jobs_stay_bounded(cluster, spark, monkeypatch)
     before, sizes, grow, rounds = held(spark), [], Grower.grow, 120
 
     def watched(grower, **options):
-        plan = spark.table(grower.data.table)._jdf.queryExecution()
+        plan = spark.table(grower.workspace.data.table)._jdf.queryExecution()
         lineage = plan.toRdd().toDebugString().count("\n")
         sizes.append(
             (plan.analyzed().treeString().count("\n"), lineage, len(spark.sparkContext._jsc.getPersistentRDDs()))
@@ -177,7 +177,8 @@ def test_accents_that_spark_cannot_match_are_refused(cluster):
 
 
 def test_two_executor_processes_grow_the_same_model(spark, tmp_path):
-    done = subprocess.run([sys.executable, __file__, tmp_path], capture_output=True, text=True)
+    with_support = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+    done = subprocess.run([sys.executable, __file__, tmp_path], capture_output=True, text=True, env=with_support)
     assert done.returncode == 0, done.stderr[-3000:]
 
 
